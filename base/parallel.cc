@@ -1,0 +1,43 @@
+#include "base/parallel.h"
+
+#include <tbb/global_control.h>
+#include <tbb/parallel_for.h>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+namespace ds {
+
+void SetThreadCount(int count) {
+  static std::optional<tbb::global_control> limit;
+  limit.emplace(tbb::global_control::max_allowed_parallelism, count);
+}
+
+int ThreadCount() {
+  return tbb::global_control::active_value(
+      tbb::global_control::max_allowed_parallelism);
+}
+
+void ParallelFor(size_t count, const std::function<void(size_t)>& body) {
+  tbb::parallel_for(size_t{0}, count, body);
+}
+
+absl::Status TryParallelFor(size_t count,
+                            const std::function<absl::Status(size_t)>& body) {
+  std::mutex mutex;
+  std::atomic<size_t> failed_index = count;
+  absl::Status failure;
+  ParallelFor(count, [&](size_t index) {
+    if (index > failed_index) return;
+    absl::Status status = body(index);
+    if (status.ok()) return;
+    const std::lock_guard lock(mutex);
+    if (index > failed_index) return;
+    failed_index = index;
+    failure = std::move(status);
+  });
+  return failure;
+}
+
+}  // namespace ds

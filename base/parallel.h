@@ -1,0 +1,22 @@
+// Work on all cores, or on as many as --threads allows.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+#include "base/status.h"
+
+namespace ds {
+
+void SetThreadCount(int count);
+int ThreadCount();
+
+// Calls `body` for each index below `count`, in no fixed order.
+void ParallelFor(size_t count, const std::function<void(size_t)>& body);
+
+// As ParallelFor, but gives up after a failure. Of the failures it returns the
+// one with the lowest index, whatever the threads did.
+absl::Status TryParallelFor(size_t count,
+                            const std::function<absl::Status(size_t)>& body);
+
+}  // namespace ds

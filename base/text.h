@@ -1,0 +1,41 @@
+// Text as people save and type it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+
+namespace ds {
+
+// UTF-8 without a byte order mark. Only that mark selects another encoding;
+// without one the bytes are returned as they are.
+absl::StatusOr<std::string> DecodeText(std::string bytes);
+
+absl::StatusOr<std::string> ReadTextFile(const std::string& path);
+
+// Without their ends, which may be LF, CRLF or CR. Line n is element n - 1.
+std::vector<std::string_view> SplitLines(std::string_view text);
+
+// Separated by runs of white space.
+std::vector<std::string_view> SplitFields(std::string_view line);
+
+std::string_view Trim(std::string_view text);
+
+// Only ASCII letters change, as in TAO.
+std::string LowerCase(std::string_view text);
+
+// The whole token as a finite number, in any locale: "1e-05", ".5", "+1".
+std::optional<double> ParseNumber(std::string_view token);
+
+// "1 box", "1,200 boxes". The plural defaults to the singular and "s".
+std::string Counted(int64_t count, std::string_view singular,
+                    std::string_view plural = {});
+
+// "1,200".
+std::string WithCommas(int64_t number);
+
+}  // namespace ds

@@ -1,0 +1,40 @@
+# How this project declares its targets. A new source file needs no edit here or elsewhere.
+
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow=local;-Wno-missing-field-initializers>"
+  "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${DSKIT_WERROR}>>:-Werror>"
+  # GCC 12 raises these falsely inside libstdc++ and Abseil.
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+add_link_options(LINKER:--as-needed)
+
+# A static library of every source below the current folder, except main.cc.
+function(dskit_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+endfunction()
+
+# A program made of the current folder's main.cc and its library.
+function(dskit_program name library)
+  add_executable(${name} main.cc)
+  target_link_libraries(${name} PRIVATE ${library})
+  install(TARGETS ${name})
+endfunction()
+
+# Compiles every .proto below the current folder into `target`.
+function(dskit_protos target)
+  file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.proto)
+  set(folder ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${folder})
+  foreach(proto IN LISTS protos)
+    string(REPLACE ".proto" ".pb" stem ${folder}/${proto})
+    add_custom_command(OUTPUT ${stem}.cc ${stem}.h
+      COMMAND protobuf::protoc --cpp_out=${folder} ${proto}
+      DEPENDS ${PROJECT_SOURCE_DIR}/${proto}
+      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    target_sources(${target} PRIVATE ${stem}.cc ${stem}.h)
+  endforeach()
+  target_include_directories(${target} SYSTEM PUBLIC ${folder})
+  target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
+endfunction()

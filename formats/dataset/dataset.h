@@ -1,0 +1,131 @@
+// The one in-memory model of a dataset. Every reader yields it; every writer,
+// rule and loader takes it. It holds what the files say, faults included.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "formats/dataset/geometry.h"
+#include "formats/image/header.h"
+
+namespace ds {
+
+// What the four numbers of a written box mean.
+enum class Convention : uint8_t {
+  kCorners,          // x_min y_min x_max y_max, in pixels: KITTI, records.
+  kOneBasedCorners,  // The first and last pixel, counted from 1: official VOC.
+  kCornerAndSize,    // x_min y_min width height, in pixels: COCO.
+  kRelativeCenter,   // x y width height, as shares of the image: YOLO.
+};
+
+struct WrittenBox {
+  std::array<float, 4> values = {};
+  Convention convention = Convention::kCorners;
+
+  static WrittenBox Of(const Box& box) {
+    return {{box.x_min, box.y_min, box.x_max, box.y_max}};
+  }
+
+  // In pixels of an image of `size`, which only kRelativeCenter needs.
+  Box In(Size size) const;
+};
+
+// A stretch of a file's text, as ReadTextFile returns it.
+struct Span {
+  uint32_t line = 0;  // From 1; 0 if the file has no lines.
+  uint32_t offset = 0;
+  uint32_t length = 0;
+};
+
+// KITTI's alpha, height, width, length, x, y, z and rotation_y.
+using KittiPose = std::array<float, 8>;
+
+struct Object {
+  static constexpr int kNoClass = -1;
+
+  // An index into Dataset::classes, or kNoClass for KITTI's DontCare. An id
+  // that a YOLO file writes is kept, even if it is out of range.
+  int label = 0;
+  WrittenBox written;
+  Span source;  // The whole row, element or JSON object in the label file.
+  bool ignore = false;     // A region, not an object: DontCare, iscrowd.
+  bool difficult = false;  // Neither a hit nor a miss when scoring.
+  bool outlined = false;   // The file has a polygon or mask that is not kept.
+  int8_t occlusion = 0;
+  float truncation = 0;
+  float mask_area = 0;  // COCO's `area`; 0 if there is none.
+  std::optional<float> score;
+  std::shared_ptr<const KittiPose> pose;  // Null where all are 0.
+};
+
+// Where an image's bytes lie: a whole file, or a part of a shard.
+struct ImageSource {
+  static constexpr int64_t kWholeFile = -1;
+
+  std::string path;  // Empty if the image was not found.
+  int64_t offset = 0;
+  int64_t length = kWholeFile;
+};
+
+inline constexpr std::string_view kTrainSplit = "train";
+inline constexpr std::string_view kValSplit = "val";
+inline constexpr std::string_view kTestSplit = "test";
+
+struct Sample {
+  // The image's path below its image folder, with its extension if known.
+  std::string name;
+  // One of the three above, however the source spells it; empty if the source
+  // has no splits.
+  std::string split;
+  ImageSource image;
+  std::string label_path;             // Empty if the image has no label file.
+  std::optional<Size> declared_size;  // What the label file says.
+  std::optional<ImageHeader> header;  // Set once the image has been probed.
+  std::vector<Object> objects;
+
+  // Of the upright image: from its header, or else as declared.
+  std::optional<Size> size() const;
+
+  // In pixels of the upright image. Relative boxes need size(): without one
+  // they come out as shares of the image.
+  Box BoxOf(const Object& object) const;
+};
+
+enum class Format { kKitti, kVoc, kYolo, kCoco, kRecords };
+
+// "kitti", "voc", "yolo", "coco" and "rec", and back.
+std::string_view ToString(Format format);
+std::optional<Format> ParseFormat(std::string_view name);
+
+// Replaces a stretch of a file's text, as ReadTextFile returns it.
+struct TextEdit {
+  std::string path;
+  uint32_t offset = 0;
+  uint32_t length = 0;
+  std::string replacement;
+};
+
+// Something that a reader could not take in. The reader goes on; the rule of
+// that name says how grave it is.
+struct Problem {
+  std::string_view rule;  // Such as "label-field-count".
+  absl::Status status;    // With location and hint.
+  int sample = -1;        // The index of the sample it spoils, if there is one.
+  std::vector<TextEdit> mend;  // If the reader can see one.
+};
+
+struct Dataset {
+  Format format = Format::kKitti;
+  std::string root;
+  std::vector<std::string> classes;  // As spelled and ordered in the source.
+  std::vector<Sample> samples;
+  std::vector<Problem> problems;
+};
+
+}  // namespace ds

@@ -1,0 +1,25 @@
+// What an image file says of itself, before any pixel is decoded.
+#pragma once
+
+#include <cstdint>
+
+#include "formats/dataset/geometry.h"
+
+namespace ds {
+
+enum class Codec : uint8_t { kJpeg, kPng, kBmp, kWebp, kTiff };
+
+struct ImageHeader {
+  Size stored_size;  // Before `orientation` is applied.
+  Codec codec = Codec::kJpeg;
+  uint8_t channels = 3;
+  uint8_t bit_depth = 8;    // Of one channel.
+  uint8_t orientation = 1;  // EXIF's 1 to 8; 1 is upright.
+
+  Size UprightSize() const {
+    if (orientation < 5) return stored_size;
+    return {stored_size.height, stored_size.width};
+  }
+};
+
+}  // namespace ds
