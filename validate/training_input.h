@@ -6,7 +6,9 @@
 
 #include "base/status.h"
 #include "formats/dataset/dataset.h"
+#include "formats/spec/conversion.h"
 #include "formats/spec/experiment.h"
+#include "formats/spec/inference.h"
 
 namespace ds {
 
@@ -33,5 +35,24 @@ struct TrainingInput {
 // with a notice; that includes holding images out if the spec has no
 // validation data. Otherwise all faults are printed, and it fails.
 absl::StatusOr<TrainingInput> LoadTrainingInput(const SpecRequest& request);
+
+// As LoadTrainingInput, for a model that is trained already: `training` is
+// empty, and what only training needs, such as its start weights, may be
+// absent. `validation` holds the very images that training would validate on.
+absl::StatusOr<TrainingInput> LoadEvaluationInput(const SpecRequest& request);
+
+// Reads and lints a training spec, and opens nothing that it names.
+absl::StatusOr<Experiment> LoadExperiment(const SpecRequest& request);
+
+// Reads and lints DetectNet_v2's inference spec. Its model need not exist.
+absl::StatusOr<Inference> LoadInference(const SpecRequest& request);
+
+// Whether the file at `path` is for LoadInference.
+bool IsInferenceSpec(const std::string& path);
+
+// Reads and lints a conversion spec, and mends it as LoadTrainingInput does.
+// The paths of the result are resolved and exist, and its extension is the one
+// that the images have. The labels are left for the caller to open and lint.
+absl::StatusOr<Conversion> LoadConversion(const SpecRequest& request);
 
 }  // namespace ds
