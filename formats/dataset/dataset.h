@@ -73,6 +73,16 @@ struct ImageSource {
   int64_t length = kWholeFile;
 };
 
+// Where a sample lies in the shard that is its label file.
+struct RecordPlace {
+  static constexpr int kNoFold = -1;
+
+  int index = 0;       // From 0.
+  int fold = kNoFold;  // TAO's, from the shard's name.
+  int64_t offset = 0;
+  Size source_size;  // Of the upright image, before any resize.
+};
+
 inline constexpr std::string_view kTrainSplit = "train";
 inline constexpr std::string_view kValSplit = "val";
 inline constexpr std::string_view kTestSplit = "test";
@@ -87,6 +97,7 @@ struct Sample {
   std::string label_path;             // Empty if the image has no label file.
   std::optional<Size> declared_size;  // What the label file says.
   std::optional<ImageHeader> header;  // Set once the image has been probed.
+  std::optional<RecordPlace> record;  // Set if it was read from a shard.
   std::vector<Object> objects;
 
   // Of the upright image: from its header, or else as declared.
