@@ -7,12 +7,10 @@
 #include <string_view>
 
 #include "base/status.h"
-#include "formats/dataset/dataset.h"
-#include "formats/image/header.h"
+#include "formats/dataset/geometry.h"
+#include "formats/image/probe.h"
 
 namespace ds {
-
-absl::StatusOr<std::string> ReadImageBytes(const ImageSource& source);
 
 struct DecodeOptions {
   int channels = 3;           // 3 for RGB, 1 for grey.

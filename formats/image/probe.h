@@ -1,0 +1,39 @@
+// What can be learned of an image from the two ends of its file.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/status.h"
+#include "formats/dataset/dataset.h"
+#include "formats/image/header.h"
+
+namespace ds {
+
+// Larger images are refused. The largest camera sensors have 200 million.
+inline constexpr int64_t kMaxPixels = 500'000'000;
+
+// "JPEG" and ".jpg".
+std::string_view ToString(Codec codec);
+std::string_view UsualExtension(Codec codec);
+
+// The codec that an extension such as ".JPEG" promises, if any.
+std::optional<Codec> CodecOfExtension(std::string_view extension);
+
+absl::StatusOr<std::string> ReadImageBytes(const ImageSource& source);
+
+// Fails unless `bytes` start as an image that we decode, and then says what
+// they are instead.
+absl::StatusOr<ImageHeader> ReadImageHeader(std::string_view bytes);
+
+// Sets the header of every sample that has an image and no header yet, on all
+// cores. A file that is at fault adds a Problem for its sample:
+//   "lfs-pointer"       a Git LFS pointer; the header stays unset
+//   "image-unreadable"  not an image that we decode; the header stays unset
+//   "image-truncated"   it ends early; the header is set
+// Call it once for a dataset, or the problems repeat.
+void ProbeImages(Dataset& dataset);
+
+}  // namespace ds
