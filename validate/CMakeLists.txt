@@ -1,0 +1,2 @@
+dskit_library(dskit_validate)
+target_link_libraries(dskit_validate PUBLIC dskit_formats PRIVATE tomlplusplus::tomlplusplus)

@@ -1,0 +1,51 @@
+// The engine: runs the rules on datasets and specs, and keeps what they find.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "formats/dataset/dataset.h"
+#include "validate/rule.h"
+#include "validate/settings.h"
+
+namespace ds {
+
+class Linter {
+ public:
+  // The mounts of `settings` are added to the context's.
+  Linter(Settings settings, RunContext context);
+
+  const Settings& settings() const { return settings_; }
+  const RunContext& context() const { return context_; }
+
+  // Probes the images that have no header yet, turns the reader's problems
+  // into findings and runs the checks of datasets and samples. The result
+  // lives as long as the linter. `for_tao` adds to the context's.
+  Evidence& CheckDataset(Dataset dataset, bool for_tao = false);
+
+  // Runs the checks of specs. Call it after CheckDataset on the spec's data.
+  // Fixes that `plan` must not refer to `spec`.
+  void CheckSpec(const SpecEvidence& spec);
+
+  // For findings that no check makes: a spec parser's problems, or what
+  // dstrain learns from a network or a device.
+  Reporter Report(std::string_view rule, const Evidence* evidence = nullptr);
+
+  // Hands over the findings so far, without those that the settings exclude or
+  // that another explains, gravest first and then by rule and place.
+  absl::StatusOr<std::vector<Finding>> TakeFindings();
+
+  const std::vector<std::unique_ptr<Evidence>>& datasets() const {
+    return datasets_;
+  }
+
+ private:
+  Settings settings_;
+  RunContext context_;
+  std::vector<std::unique_ptr<Evidence>> datasets_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace ds
