@@ -1,0 +1,19 @@
+find_package(LibTorch 2.10 REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+dskit_library(dskit_train)
+target_link_libraries(dskit_train
+  PUBLIC dskit_formats OpenMP::OpenMP_CXX
+  PRIVATE LibTorch::cpu)
+# Lets loops vectorise, and still keeps the order of sums, infinities and NaN.
+target_compile_options(dskit_train
+  PRIVATE -ffp-contract=fast -fno-math-errno -fno-trapping-math
+  PUBLIC -Wno-psabi)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  add_subdirectory(cuda)
+  target_link_libraries(dskit_train PRIVATE dskit_cuda)
+endif()
+target_compile_definitions(dskit_train PUBLIC DSKIT_CUDA=$<BOOL:${CMAKE_CUDA_COMPILER}>)

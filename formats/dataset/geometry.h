@@ -14,7 +14,7 @@ struct Size {
   int width = 0;
   int height = 0;
 
-  int64_t Area() const { return int64_t{width} * height; }
+  constexpr int64_t Area() const { return int64_t{width} * height; }
   auto operator<=>(const Size&) const = default;
 };
 
@@ -28,29 +28,29 @@ struct Box {
   float x_max = 0;
   float y_max = 0;
 
-  float Width() const { return x_max - x_min; }
-  float Height() const { return y_max - y_min; }
+  constexpr float Width() const { return x_max - x_min; }
+  constexpr float Height() const { return y_max - y_min; }
 
   // 0 for an empty or inverted box.
-  float Area() const {
+  constexpr float Area() const {
     return std::max(Width(), 0.f) * std::max(Height(), 0.f);
   }
 
   bool operator==(const Box&) const = default;
 };
 
-inline Box WholeImage(Size size) {
+constexpr Box WholeImage(Size size) {
   return {0, 0, static_cast<float>(size.width),
           static_cast<float>(size.height)};
 }
 
 // Has no area if the two do not overlap.
-inline Box Intersection(const Box& a, const Box& b) {
+constexpr Box Intersection(const Box& a, const Box& b) {
   return {std::max(a.x_min, b.x_min), std::max(a.y_min, b.y_min),
           std::min(a.x_max, b.x_max), std::min(a.y_max, b.y_max)};
 }
 
-inline float Iou(const Box& a, const Box& b) {
+constexpr float Iou(const Box& a, const Box& b) {
   const float shared = Intersection(a, b).Area();
   return shared > 0 ? shared / (a.Area() + b.Area() - shared) : 0;
 }
@@ -64,7 +64,7 @@ struct Shape {
 };
 
 // The IoU of two shapes with their centres aligned.
-inline float Iou(Shape a, Shape b) {
+constexpr float Iou(Shape a, Shape b) {
   return Iou(Box{0, 0, a.width, a.height}, Box{0, 0, b.width, b.height});
 }
 

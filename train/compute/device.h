@@ -1,0 +1,68 @@
+// Where a network runs, and memory there.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+
+namespace ds {
+
+// Of activations and convolutions. Weights and losses are always float32.
+enum class Precision { kFloat32, kBFloat16 };
+
+struct Device {
+  bool cuda = false;
+  Precision precision = Precision::kFloat32;
+};
+
+// `name` is "cpu", "cuda", or empty for CUDA if there is a card. The precision
+// is the fastest that the device has.
+absl::StatusOr<Device> OpenDevice(const std::string& name);
+
+// Such as "the CPU, 2 threads, float32".
+std::string Describe(Device device);
+
+std::shared_ptr<void> AllocateZeros(Device device, size_t bytes);
+
+// Either side may be on the host. Returns when the host's side is done with.
+void CopyBytes(Device device, void* to, const void* from, size_t bytes);
+
+// An array in a device's memory, zeroed at first. Copies share it.
+template <typename T>
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(Device device, size_t size)
+      : device_(device),
+        size_(size),
+        memory_(AllocateZeros(device, size * sizeof(T))) {}
+  Buffer(Device device, const std::vector<T>& values)
+      : Buffer(device, values.size()) {
+    Upload(values);
+  }
+
+  T* data() const { return static_cast<T*>(memory_.get()); }
+  size_t size() const { return size_; }
+
+  void Upload(std::span<const T> values) {
+    DS_CHECK(values.size() <= size_);
+    CopyBytes(device_, data(), values.data(), values.size_bytes());
+  }
+
+  std::vector<T> Download() const {
+    std::vector<T> values(size_);
+    CopyBytes(device_, values.data(), data(), size_ * sizeof(T));
+    return values;
+  }
+
+ private:
+  Device device_;
+  size_t size_ = 0;
+  std::shared_ptr<void> memory_;
+};
+
+}  // namespace ds

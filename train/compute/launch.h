@@ -1,0 +1,61 @@
+// Runs a per-element body on a device. A body is a trivially copyable struct
+// from a *_math.h header, whose pointers lead into that device's memory; each
+// is listed once in train/cuda/kernels.cu. On the CPU no result depends on the
+// number of threads.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "train/compute/device.h"
+#include "train/compute/host_device.h"
+#include "train/compute/simd.h"
+#include "train/cuda/kernels.h"
+
+namespace ds {
+
+// Calls body(i) for each i below `count`. The calls must not depend on each
+// other; on the CPU they are vectorised where the body allows it.
+template <typename Body>
+void ForEach(Device device, int64_t count, const Body& body) {
+  if constexpr (kHasCudaKernels) {
+    if (device.cuda) return CudaForEach(count, body);
+  }
+  constexpr int64_t kChunk = 4096;
+  ParallelSimd((count + kChunk - 1) / kChunk, [&]<int>(int64_t chunk) {
+    const Body local = body;  // So that its stores cannot alias its fields.
+    const int64_t end = std::min(count, (chunk + 1) * kChunk);
+#pragma omp simd
+    for (int64_t i = chunk * kChunk; i < end; ++i) local(i);
+  });
+}
+
+// For each group g, adds body(g, i) over all i below `count` to sums[g].
+template <typename Body>
+void SumEach(Device device, int groups, int count, const Body& body,
+             Sums* sums) {
+  if constexpr (kHasCudaKernels) {
+    if (device.cuda) return CudaSumEach(groups, count, body, sums);
+  }
+  constexpr int kChunk = 1024;
+  const int chunks = (count + kChunk - 1) / kChunk;
+  std::vector<Sums> parts(groups * chunks);
+  const auto add = [](Sums& to, const Sums& from) {
+    for (size_t k = 0; k < to.size(); ++k) to[k] += from[k];
+  };
+#pragma omp parallel for schedule(dynamic)
+  for (int part = 0; part < groups * chunks; ++part) {
+    const int first = part % chunks * kChunk;
+    Sums sum = {};
+    for (int i = first; i < std::min(count, first + kChunk); ++i) {
+      add(sum, body(part / chunks, i));
+    }
+    parts[part] = sum;
+  }
+  for (int part = 0; part < groups * chunks; ++part) {
+    add(sums[part / chunks], parts[part]);
+  }
+}
+
+}  // namespace ds

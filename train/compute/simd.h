@@ -1,0 +1,56 @@
+// CPU loops that are written once and compiled for each width of vector.
+#pragma once
+
+#include <cstdint>
+
+namespace ds {
+
+// kLanes floats, with arithmetic on all of them at once, at any address.
+template <int kLanes>
+struct VectorOf {
+  using Type [[gnu::vector_size(kLanes * sizeof(float)), gnu::aligned(4),
+               gnu::may_alias]] = float;
+};
+
+#ifdef __x86_64__
+inline int SimdLanes() {
+  if (__builtin_cpu_supports("avx512bw")) return 16;
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? 8
+                                                                         : 4;
+}
+
+// `flatten` inlines all that the body calls, which so gets these instructions.
+template <typename Body>
+[[gnu::target("avx512f,avx512bw,avx512vl,avx512dq,fma"), gnu::flatten]] void
+RunWithAvx512(const Body& body, int64_t index) {
+  body.template operator()<16>(index);
+}
+
+template <typename Body>
+[[gnu::target("avx2,fma"), gnu::flatten]] void RunWithAvx2(const Body& body,
+                                                           int64_t index) {
+  body.template operator()<8>(index);
+}
+#else
+inline int SimdLanes() { return 4; }
+#endif
+
+// Calls body<SimdLanes()>(index), compiled for this processor.
+template <typename Body>
+void RunSimd(const Body& body, int64_t index) {
+#ifdef __x86_64__
+  if (SimdLanes() == 16) return RunWithAvx512(body, index);
+  if (SimdLanes() == 8) return RunWithAvx2(body, index);
+#endif
+  body.template operator()<4>(index);
+}
+
+// RunSimd for each index below `count`, on the threads that Torch uses too:
+// a second pool would compete with them while they spin.
+template <typename Body>
+void ParallelSimd(int64_t count, const Body& body) {
+#pragma omp parallel for schedule(dynamic) if (count > 1)
+  for (int64_t index = 0; index < count; ++index) RunSimd(body, index);
+}
+
+}  // namespace ds

@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+#include "train/cuda/kernels.h"
+
+namespace ds {
+namespace {
+
+constexpr int kBlock = 256;
+constexpr int kWarp = 32;
+
+// Torch throws on a device's faults too, so both reach the same handler.
+void Require(cudaError_t error) {
+  if (error == cudaSuccess) return;
+  throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(error));
+}
+
+unsigned BlocksFor(int64_t count) {
+  return std::max<int64_t>(1, (count + kBlock - 1) / kBlock);
+}
+
+__global__ void ProbeKernel() {}
+
+template <typename Body>
+__global__ void ForEachKernel(int64_t count, const Body body) {
+  const int64_t i = int64_t{blockIdx.x} * kBlock + threadIdx.x;
+  if (i < count) body(i);
+}
+
+template <typename Body>
+__global__ void SumEachKernel(int count, const Body body, Sums* sums) {
+  const int i = blockIdx.x * kBlock + threadIdx.x;
+  const Sums mine = i < count ? body(blockIdx.y, i) : Sums{};
+  for (size_t k = 0; k < mine.size(); ++k) {
+    float sum = mine[k];
+    for (int step = kWarp / 2; step > 0; step /= 2) {
+      sum += __shfl_down_sync(~0u, sum, step);
+    }
+    if (threadIdx.x % kWarp == 0) atomicAdd(&sums[blockIdx.y][k], sum);
+  }
+}
+
+}  // namespace
+
+template <typename Body>
+void CudaForEach(int64_t count, const Body& body) {
+  ForEachKernel<<<BlocksFor(count), kBlock>>>(count, body);
+  Require(cudaGetLastError());
+}
+
+template <typename Body>
+void CudaSumEach(int groups, int count, const Body& body, Sums* sums) {
+  SumEachKernel<<<dim3(BlocksFor(count), groups), kBlock>>>(count, body, sums);
+  Require(cudaGetLastError());
+}
+
+const char* WhyNoCuda() {
+  ProbeKernel<<<1, 1>>>();
+  const cudaError_t error = cudaGetLastError();
+  return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
+}
+
+bool CudaHasBFloat16() {
+  int device = 0;
+  int major = 0;
+  Require(cudaGetDevice(&device));
+  Require(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor,
+                                 device));
+  return major >= 8;
+}
+
+void CudaCopy(void* to, const void* from, size_t bytes) {
+  Require(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+}
+
+// Every body that runs on a device.
+
+}  // namespace ds

@@ -1,0 +1,46 @@
+// What sets one detector apart: its graph, its loss and its decoding.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "formats/spec/experiment.h"
+#include "train/compute/device.h"
+#include "train/detectors/loss_input.h"
+#include "train/eval/detection.h"
+#include "train/network/model.h"
+
+namespace ds {
+
+// The experiment's network, with random weights.
+Model NewModel(const Experiment& experiment);
+
+// The weighted terms of a loss, as indices into Sums, and the number of
+// predictions that were given an object.
+enum LossTerm { kBoxLoss, kObjectLoss, kClassLoss, kPositives };
+
+class Loss {
+ public:
+  virtual ~Loss() = default;
+
+  // Writes the heads' gradients and adds the slice's terms to `sums`, which is
+  // in the device's memory too. Never waits for the device.
+  virtual void Compute(std::span<const Head> heads, const LossInput& input,
+                       Sums* sums) = 0;
+
+  // Lets the loss weigh its terms anew. `epoch` counts from 1.
+  virtual void EndEpoch(int epoch) = 0;
+
+  // All that a checkpoint must keep of it.
+  virtual std::vector<float> State() const = 0;
+  virtual void Restore(std::span<const float> state) = 0;
+};
+
+std::unique_ptr<Loss> MakeLoss(const Model& model, Device device);
+
+// One image's detections, in pixels of the input, from heads on the host.
+// Thread-safe.
+Detections Decode(const Model& model, std::span<const Head> heads, int image);
+
+}  // namespace ds

@@ -1,0 +1,61 @@
+#include "train/network/flat_layout.h"
+
+#include <algorithm>
+
+#include "base/status.h"
+
+namespace ds {
+namespace {
+
+// In floats. cuDNN's fastest kernels want aligned weights.
+constexpr int64_t kAlignment = 16;
+
+}  // namespace
+
+FlatLayout::FlatLayout(const Graph& graph, const Freezing& freezing) {
+  const std::vector<Parameter> parameters = ParametersOf(graph);
+  const auto learns = [&](const Parameter& parameter) {
+    const Node& node = graph.nodes[parameter.node];
+    return node.op == Op::kConv
+               ? std::ranges::count(freezing.blocks, node.block) == 0
+               : !parameter.IsStatistic();
+  };
+  const auto append = [&](const auto& belongs) {
+    for (const Parameter& parameter : parameters) {
+      if (!belongs(parameter)) continue;
+      entries.push_back({parameter, size});
+      size += (parameter.size() + kAlignment - 1) / kAlignment * kAlignment;
+    }
+    return size;
+  };
+  const auto append_learning = [&](Role role) {
+    return append(
+        [&](const Parameter& it) { return it.role == role && learns(it); });
+  };
+  kernels_end = append_learning(Role::kKernel);
+  biases_end = append_learning(Role::kBias);
+  append_learning(Role::kScale);
+  trainable = append_learning(Role::kShift);
+  append([&](const Parameter& it) { return !learns(it); });
+}
+
+std::vector<float> FlatLayout::Flatten(const Weights& weights) const {
+  std::vector<float> values(size);
+  for (const auto& [parameter, offset] : entries) {
+    const Array& array = weights.at(parameter.name);
+    DS_CHECK(array.shape == parameter.shape);
+    std::ranges::copy(array.values, values.begin() + offset);
+  }
+  return values;
+}
+
+Weights FlatLayout::Unflatten(std::span<const float> values) const {
+  Weights weights;
+  for (const auto& [parameter, offset] : entries) {
+    const std::span part = values.subspan(offset, parameter.size());
+    weights[parameter.name] = {parameter.shape, {part.begin(), part.end()}};
+  }
+  return weights;
+}
+
+}  // namespace ds

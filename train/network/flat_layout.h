@@ -1,0 +1,39 @@
+// All weights in one array, so that one update or one copy serves them all.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "train/network/graph.h"
+#include "train/network/weights.h"
+
+namespace ds {
+
+// What of the backbone does not learn.
+struct Freezing {
+  std::vector<int> blocks;  // Their convolutions; batch norm goes on learning.
+  bool statistics = false;  // Batch norm uses its running statistics.
+};
+
+// Kernels come first, then biases, then batch norm's scales and shifts. What
+// is frozen, and the running statistics, come last.
+struct FlatLayout {
+  struct Entry {
+    Parameter parameter;
+    int64_t offset = 0;
+  };
+
+  FlatLayout(const Graph& graph, const Freezing& freezing);
+
+  std::vector<float> Flatten(const Weights& weights) const;
+  Weights Unflatten(std::span<const float> values) const;
+
+  std::vector<Entry> entries;
+  int64_t kernels_end = 0;
+  int64_t biases_end = 0;
+  int64_t trainable = 0;
+  int64_t size = 0;
+};
+
+}  // namespace ds
