@@ -6,9 +6,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
+#include <climits>
+#include <cstdlib>
 #include <thread>
+
+#include "base/paths.h"
 
 namespace ds {
 namespace {
@@ -97,6 +102,16 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
 bool IsFile(const std::string& path) { return S_ISREG(ModeOf(path)); }
 
 bool IsFolder(const std::string& path) { return S_ISDIR(ModeOf(path)); }
+
+std::string RealPath(const std::string& path) {
+  std::array<char, PATH_MAX> real;
+  if (realpath(path.empty() ? "." : path.c_str(), real.data()) != nullptr) {
+    return real.data();
+  }
+  const std::string folder(FolderOf(path));
+  if (folder == path) return path;
+  return NormalPath(JoinPath(RealPath(folder), NameOf(path)));
+}
 
 std::vector<std::string> Glob(const std::string& pattern) {
   glob_t matches{};

@@ -47,6 +47,9 @@ absl::StatusOr<std::string> ReadFile(const std::string& path);
 bool IsFile(const std::string& path);
 bool IsFolder(const std::string& path);
 
+// Absolute, and with links resolved as far as the path exists.
+std::string RealPath(const std::string& path);
+
 // The paths that match a shell pattern, sorted.
 std::vector<std::string> Glob(const std::string& pattern);
 

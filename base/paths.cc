@@ -36,4 +36,44 @@ std::string JoinPath(std::string_view folder, std::string_view name) {
   return path.append(name);
 }
 
+std::string NormalPath(std::string_view path) {
+  std::string normal = path.starts_with('/') ? "/" : "";
+  for (const std::string_view part : PartsOf(path)) {
+    if (part == ".") continue;
+    if (part == ".." && !normal.empty() && NameOf(normal) != "..") {
+      normal.resize(FolderOf(normal).size());
+      continue;
+    }
+    if (!normal.empty() && !normal.ends_with('/')) normal += '/';
+    normal += part;
+  }
+  return normal;
+}
+
+bool IsWithin(std::string_view path, std::string_view folder) {
+  if (folder.empty()) {
+    return !path.starts_with('/') && !path.starts_with("../") && path != "..";
+  }
+  return path.starts_with(folder) &&
+         (path.size() == folder.size() || folder.ends_with('/') ||
+          path[folder.size()] == '/');
+}
+
+std::string_view PathBelow(std::string_view path, std::string_view folder) {
+  if (!IsWithin(path, folder)) return path;
+  path.remove_prefix(folder.size());
+  if (path.starts_with('/')) path.remove_prefix(1);
+  return path;
+}
+
+std::vector<std::string_view> PartsOf(std::string_view path) {
+  std::vector<std::string_view> parts;
+  while (!path.empty()) {
+    const size_t length = std::min(path.find('/'), path.size());
+    if (length > 0) parts.push_back(path.substr(0, length));
+    path.remove_prefix(std::min(length + 1, path.size()));
+  }
+  return parts;
+}
+
 }  // namespace ds

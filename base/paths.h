@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ds {
 
@@ -16,5 +17,19 @@ std::string_view WithoutExtension(std::string_view path);
 
 // `name` alone if it is absolute or `folder` is empty.
 std::string JoinPath(std::string_view folder, std::string_view name);
+
+// Without "." and doubled or trailing slashes, and with "a/.." folded. The
+// working directory is the empty path.
+std::string NormalPath(std::string_view path);
+
+// Whether `path` is `folder` or lies below it, by their text alone. Every
+// relative path is within the empty folder, unless it starts with "..".
+bool IsWithin(std::string_view path, std::string_view folder);
+
+// What follows `folder` in `path`; all of `path` if it is not within.
+std::string_view PathBelow(std::string_view path, std::string_view folder);
+
+// "a", "b" and "c" for "/a//b/c/".
+std::vector<std::string_view> PartsOf(std::string_view path);
 
 }  // namespace ds

@@ -1,10 +1,13 @@
 #include "base/text.h"
 
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
+#include <numeric>
 
 #include "base/files.h"
 
@@ -12,6 +15,8 @@ namespace ds {
 namespace {
 
 bool IsSpace(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+bool IsAscii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 
 absl::StatusOr<std::string> ToUtf8(std::string bytes, const char* encoding) {
   std::string text(bytes.size() * 2, 0);
@@ -91,6 +96,63 @@ std::string LowerCase(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
   }
   return lower;
+}
+
+std::string Folded(std::string_view text) {
+  if (std::ranges::all_of(text, IsAscii)) return LowerCase(text);
+  utf8proc_uint8_t* bytes = nullptr;
+  const auto length = utf8proc_map(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), text.size(),
+      &bytes,
+      static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
+                                     UTF8PROC_CASEFOLD | UTF8PROC_IGNORE));
+  if (length < 0) return LowerCase(text);
+  std::string folded(reinterpret_cast<const char*>(bytes), length);
+  std::free(bytes);
+  return folded;
+}
+
+size_t FindInvalidUtf8(std::string_view text) {
+  for (size_t offset = 0; offset < text.size();) {
+    utf8proc_int32_t code_point = 0;
+    const auto length = utf8proc_iterate(
+        reinterpret_cast<const utf8proc_uint8_t*>(text.data() + offset),
+        text.size() - offset, &code_point);
+    if (length < 0) return offset;
+    offset += length;
+  }
+  return std::string_view::npos;
+}
+
+int EditDistance(std::string_view a, std::string_view b) {
+  // Three rows of the usual table: a swap looks two rows back.
+  std::vector<int> older(b.size() + 1), previous(older), row(older);
+  std::iota(row.begin(), row.end(), 0);
+  for (size_t i = 1; i <= a.size(); ++i) {
+    older.swap(previous);
+    previous.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({previous[j] + 1, row[j - 1] + 1,
+                         previous[j - 1] + (a[i - 1] != b[j - 1])});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], older[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+Location LocationIn(std::string path, std::string_view text, size_t offset) {
+  offset = std::min(offset, text.size());
+  Location at{std::move(path), 1, 1};
+  for (size_t i = 0; i < offset; ++i) {
+    ++at.column;
+    if (!EndsLine(text, i)) continue;
+    ++at.line;
+    at.column = 1;
+  }
+  return at;
 }
 
 std::optional<double> ParseNumber(std::string_view token) {

@@ -20,6 +20,12 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 // Without their ends, which may be LF, CRLF or CR. Line n is element n - 1.
 std::vector<std::string_view> SplitLines(std::string_view text);
 
+// Whether the byte at `offset` is the last one of a line's end.
+inline bool EndsLine(std::string_view text, size_t offset) {
+  return text[offset] == '\n' ||
+         (text[offset] == '\r' && !text.substr(offset + 1).starts_with('\n'));
+}
+
 // Separated by runs of white space.
 std::vector<std::string_view> SplitFields(std::string_view line);
 
@@ -27,6 +33,19 @@ std::string_view Trim(std::string_view text);
 
 // Only ASCII letters change, as in TAO.
 std::string LowerCase(std::string_view text);
+
+// A key that is equal for texts that differ only in letter case or in Unicode
+// form, such as a name typed on Windows and the same name saved by macOS.
+std::string Folded(std::string_view text);
+
+// The offset of the first byte that is not UTF-8, or npos.
+size_t FindInvalidUtf8(std::string_view text);
+
+// How many bytes must be inserted, removed, changed or swapped with the next.
+int EditDistance(std::string_view a, std::string_view b);
+
+// The line and column of `offset` in the `text` of the file at `path`.
+Location LocationIn(std::string path, std::string_view text, size_t offset);
 
 // The whole token as a finite number, in any locale: "1e-05", ".5", "+1".
 std::optional<double> ParseNumber(std::string_view token);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/status.h"
@@ -100,6 +101,13 @@ struct Sample {
   std::optional<RecordPlace> record;  // Set if it was read from a shard.
   std::vector<Object> objects;
 
+  // VOC's <size> or COCO's image object, in the label file; empty if absent.
+  Span size_source;
+  // The list line or COCO entry that names the image, if one does. The file is
+  // an index into Dataset::index_files.
+  int listed_in = -1;
+  Span listed_at;
+
   // Of the upright image: from its header, or else as declared.
   std::optional<Size> size() const;
 
@@ -129,6 +137,23 @@ struct Problem {
   absl::Status status;    // With location and hint.
   int sample = -1;        // The index of the sample it spoils, if there is one.
   std::vector<TextEdit> mend;  // If the reader can see one.
+  bool mend_is_safe = false;
+  // Exactly one reading fits and the reader took it, so the dataset lacks
+  // nothing: the file is at fault, but dsprep and dstrain may go on.
+  bool understood = false;
+  int count = 1;  // A file's faults of one kind make one problem.
+};
+
+// The classes that one file declares: names file, data.yaml or COCO JSON.
+struct ClassList {
+  struct Entry {
+    std::string id;  // As the labels refer to it.
+    std::string name;
+    Span source;  // Of the name.
+  };
+
+  std::string path;
+  std::vector<Entry> entries;
 };
 
 struct Dataset {
@@ -137,6 +162,28 @@ struct Dataset {
   std::vector<std::string> classes;  // As spelled and ordered in the source.
   std::vector<Sample> samples;
   std::vector<Problem> problems;
+
+  // The rest is evidence of how the source was read, for rules and summaries.
+
+  // What was read besides each sample's own files: data.yaml, obj.data, lists,
+  // names, COCO JSON.
+  std::vector<std::string> index_files;
+  std::vector<ClassList> class_lists;
+  // COCO's id of each class; empty unless all have one, whole and distinct.
+  std::vector<int64_t> category_ids;
+  // The splits that the source declares, even if they turn out empty, each
+  // with its spelling there: {"val", "valid"}.
+  std::vector<std::pair<std::string, std::string>> split_names;
+  // Label files that have no image and are in no list. They are no samples. If
+  // the source has no images at all, its label files are samples instead.
+  std::vector<std::string> stray_labels;
+  // Images that are no samples, because the source's lists leave them out or
+  // they are a test split without labels. The second kind has a label file.
+  std::vector<std::string> unlisted_images;
+  std::vector<std::string> unlisted_labelled_images;
+  // Whether SourceOptions::wanted left label files unread, so that class
+  // counts say nothing.
+  bool partly_read = false;
 };
 
 }  // namespace ds

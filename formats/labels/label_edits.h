@@ -1,0 +1,32 @@
+// Edits to one object in its label file, which keep every other byte. `text` is
+// that file, as ReadTextFile returns it. Each gives no edits if the file cannot
+// be changed that way.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "formats/dataset/dataset.h"
+
+namespace ds {
+
+// Removes a row with its line end, or an element, or a member of a JSON array.
+// Removals of neighbours never overlap, but JSON's commas make them depend on
+// each other, so pass all of one file's at once.
+std::vector<TextEdit> RemoveSpans(Format format, const std::string& path,
+                                  std::string_view text,
+                                  std::vector<Span> spans);
+
+// Writes other numbers, in the object's own convention. Numbers that stay the
+// same keep their spelling. Not for a box that was derived from an outline.
+std::vector<TextEdit> RewriteBox(Format format, const Sample& sample,
+                                 const Object& object, std::string_view text,
+                                 const std::array<float, 4>& values);
+
+// Writes another class: a name for KITTI and VOC, an id for YOLO and COCO.
+std::vector<TextEdit> RewriteClass(Format format, const Sample& sample,
+                                   const Object& object, std::string_view text,
+                                   std::string_view replacement);
+
+}  // namespace ds
