@@ -1,4 +1,4 @@
 dskit_library(dskit_test_support)
-target_link_libraries(dskit_test_support PUBLIC dskit_formats GTest::gmock)
+target_link_libraries(dskit_test_support PUBLIC dskit_shapes dskit_formats GTest::gmock)
 set_source_files_properties(paths.cc PROPERTIES
   COMPILE_DEFINITIONS DSKIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
