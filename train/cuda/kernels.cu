@@ -3,12 +3,12 @@
 #include <string>
 
 #include "train/cuda/kernels.h"
+#include "train/run/optimizer_math.h"
 
 namespace ds {
 namespace {
 
 constexpr int kBlock = 256;
-constexpr int kWarp = 32;
 
 // Torch throws on a device's faults too, so both reach the same handler.
 void Require(cudaError_t error) {
@@ -34,10 +34,10 @@ __global__ void SumEachKernel(int count, const Body body, Sums* sums) {
   const Sums mine = i < count ? body(blockIdx.y, i) : Sums{};
   for (size_t k = 0; k < mine.size(); ++k) {
     float sum = mine[k];
-    for (int step = kWarp / 2; step > 0; step /= 2) {
+    for (int step = warpSize / 2; step > 0; step /= 2) {
       sum += __shfl_down_sync(~0u, sum, step);
     }
-    if (threadIdx.x % kWarp == 0) atomicAdd(&sums[blockIdx.y][k], sum);
+    if (threadIdx.x % warpSize == 0) atomicAdd(&sums[blockIdx.y][k], sum);
   }
 }
 
@@ -75,5 +75,11 @@ void CudaCopy(void* to, const void* from, size_t bytes) {
 }
 
 // Every body that runs on a device.
+template void CudaForEach(int64_t, const TallyStep&);
+template void CudaForEach(int64_t, const Update<Adam<false>>&);
+template void CudaForEach(int64_t, const Update<Adam<true>>&);
+template void CudaForEach(int64_t, const Update<Sgd>&);
+template void CudaForEach(int64_t, const Update<RmsProp>&);
+template void CudaForEach(int64_t, const Average&);
 
 }  // namespace ds
