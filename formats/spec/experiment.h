@@ -94,6 +94,9 @@ struct BackboneConfig {
   bool bias = false;
   bool all_projections = true;
   bool pooling = false;
+  // A ResNet with torchvision's strides and shortcuts, for weights that were
+  // trained with them. No spec sets it.
+  bool torchvision = false;
   std::vector<int> frozen_blocks;
   bool frozen_batch_norm = false;
 };
