@@ -103,6 +103,8 @@ struct Sample {
 
   // VOC's <size> or COCO's image object, in the label file; empty if absent.
   Span size_source;
+  // VOC's <filename>, only where it is not the image's name.
+  std::string declared_name;
   // The list line or COCO entry that names the image, if one does. The file is
   // an index into Dataset::index_files.
   int listed_in = -1;
@@ -141,7 +143,8 @@ struct Problem {
   // Exactly one reading fits and the reader took it, so the dataset lacks
   // nothing: the file is at fault, but dsprep and dstrain may go on.
   bool understood = false;
-  int count = 1;  // A file's faults of one kind make one problem.
+  bool minor = false;  // A harmless case of its rule: a lower severity fits.
+  int count = 1;       // A file's faults of one kind make one problem.
 };
 
 // The classes that one file declares: names file, data.yaml or COCO JSON.
