@@ -2,6 +2,7 @@
 
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
+#include <tbb/parallel_pipeline.h>
 
 #include <atomic>
 #include <mutex>
@@ -37,6 +38,31 @@ absl::Status TryParallelFor(size_t count,
     failed_index = index;
     failure = std::move(status);
   });
+  return failure;
+}
+
+absl::Status TryInOrder(
+    size_t count,
+    const std::function<absl::StatusOr<OrderedStep>(size_t)>& prepare) {
+  using Prepared = absl::StatusOr<OrderedStep>;
+  size_t next = 0;
+  std::atomic<bool> failed = false;
+  absl::Status failure;
+  const auto take = [&](tbb::flow_control& flow) {
+    if (next == count || failed) flow.stop();
+    return next++;
+  };
+  const auto finish = [&](const Prepared& step) {
+    if (failed) return;
+    failure = step.ok() ? (*step)() : step.status();
+    failed = !failure.ok();
+  };
+  using enum tbb::filter_mode;
+  tbb::parallel_pipeline(
+      4 * ThreadCount(),
+      tbb::make_filter<void, size_t>(serial_in_order, take) &
+          tbb::make_filter<size_t, Prepared>(parallel, prepare) &
+          tbb::make_filter<Prepared, void>(serial_in_order, finish));
   return failure;
 }
 

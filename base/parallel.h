@@ -19,4 +19,13 @@ void ParallelFor(size_t count, const std::function<void(size_t)>& body);
 absl::Status TryParallelFor(size_t count,
                             const std::function<absl::Status(size_t)>& body);
 
+using OrderedStep = std::function<absl::Status()>;
+
+// Calls `prepare` for each index on all cores, and runs the steps that it
+// returns one at a time, in order. Only a few steps for each core wait at once.
+// Stops at the first failure in that order.
+absl::Status TryInOrder(
+    size_t count,
+    const std::function<absl::StatusOr<OrderedStep>(size_t)>& prepare);
+
 }  // namespace ds
