@@ -72,6 +72,7 @@ struct ImageSource {
   std::string path;  // Empty if the image was not found.
   int64_t offset = 0;
   int64_t length = kWholeFile;
+  uint64_t hash = 0;  // HashBytes of a part, or 0 if it is not known.
 };
 
 // Where a sample lies in the shard that is its label file.

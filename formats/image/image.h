@@ -20,11 +20,12 @@ struct DecodeOptions {
   Size at_least;
 };
 
-// The upright pixels.
+// The upright pixels. Fails if damage has cost any of them.
 absl::StatusOr<cv::Mat> DecodeImage(std::string_view bytes,
                                     const DecodeOptions& options = {});
 
-// Antialiased when it shrinks.
+// Bilinear, and antialiased when it shrinks, for 8 or 16 bits. At the same size
+// the result shares its memory with `pixels`.
 cv::Mat ResizeImage(const cv::Mat& pixels, Size size);
 
 // `pixels` are RGB or grey.

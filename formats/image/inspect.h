@@ -8,8 +8,7 @@
 
 namespace ds {
 
-// The upright image in grey, stretched to a square, row by row. Each value is
-// the mean of the area that it covers.
+// The upright image in grey, stretched to a square, row by row.
 inline constexpr int kThumbnailSide = 16;
 using Thumbnail = std::array<uint8_t, kThumbnailSide * kThumbnailSide>;
 
@@ -25,8 +24,8 @@ struct Inspection {
   std::string complaint;  // In the decoder's words.
   // These two are 0 if the image is undecodable.
   Thumbnail thumbnail = {};
-  // The brightest less the darkest value of any channel, as a share of the
-  // bit depth's range. JPEGs are judged by the means of their 8x8 blocks.
+  // The brightest grey less the darkest, as a share of the bit depth's range.
+  // All but tiny JPEGs are judged by the means of their 8x8 blocks.
   float contrast = 0;
 };
 
