@@ -48,8 +48,7 @@ struct RecordsOptions {
   // These three go into the manifest.
   std::string resize;   // What `fit` does, such as "608x608 letterbox".
   std::string command;  // What converts again, once the sources have changed.
-  // Files besides images and labels that the result depends on: data.yaml,
-  // lists, names.
+  // What the result depends on besides the dataset's own files, such as a spec.
   std::vector<std::string> other_sources;
 };
 

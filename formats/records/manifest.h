@@ -1,0 +1,36 @@
+// The manifest's file and entries; manifest.proto has its layout.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "formats/dataset/dataset.h"
+
+namespace ds {
+
+namespace records {
+class Manifest;
+}
+
+// Goes up only when older releases would misread what we write.
+inline constexpr int kRecordsVersion = 1;
+
+// Refuses a later version, as something that this release cannot do.
+absl::Status CheckRecordsVersion(int64_t version);
+
+// The manifest that belongs to a shard, whether it exists or not.
+std::string ManifestPathOf(std::string_view shard);
+
+// Bad input means that it is missing or damaged.
+absl::Status ReadManifest(const std::string& path, records::Manifest& manifest);
+
+// `sample` is as ReadRecords gives it.
+std::string EncodeEntry(const Sample& sample);
+
+// Without the shard's path and what its name says.
+absl::StatusOr<Sample> DecodeEntry(std::string_view bytes, int class_count);
+
+}  // namespace ds
