@@ -1,5 +1,7 @@
 #include "base/command_line.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <exception>
 
@@ -17,6 +19,34 @@ void AddCommonFlags(CLI::App& app) {
                                "Threads to use (default: all cores)")
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
+}
+
+void AddLogFileFlag(CLI::App& task) {
+  const auto redirect = [](const std::string& path) {
+    if (std::freopen(path.c_str(), "ae", stdout) == nullptr) {
+      throw CLI::ValidationError(Describe(ErrnoError("append to", path)));
+    }
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);
+    dup2(fileno(stdout), STDERR_FILENO);
+  };
+  task.add_option_function<std::string>("--log_file", redirect,
+                                        "Append all output to this file")
+      ->type_name("FILE");
+}
+
+void ExpandAbbreviations(const CLI::App& task,
+                         std::vector<std::string>& arguments) {
+  for (std::string& argument : arguments) {
+    if (!argument.starts_with("--") || argument == "--") continue;
+    const std::string typed = argument.substr(2, argument.find('=') - 2);
+    std::vector<std::string> matches;
+    for (const CLI::Option* option : task.get_options()) {
+      for (const std::string& name : option->get_lnames()) {
+        if (name.starts_with(typed)) matches.push_back(name);
+      }
+    }
+    if (matches.size() == 1) argument.replace(2, typed.size(), matches[0]);
+  }
 }
 
 int ParseAndRun(CLI::App& app, std::vector<std::string> arguments,

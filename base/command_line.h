@@ -17,6 +17,14 @@ namespace ds {
 // Call it before adding subcommands.
 void AddCommonFlags(CLI::App& app);
 
+// Adds TAO's --log_file, which appends standard output and error to a file.
+void AddLogFileFlag(CLI::App& task);
+
+// Spells out each long flag that is the start of exactly one flag of `task`, as
+// TAO does: --experiment_spec for --experiment_spec_file.
+void ExpandAbbreviations(const CLI::App& task,
+                         std::vector<std::string>& arguments);
+
 // Parses `arguments` (without the program's name), then calls `run` and prints
 // its error, if any. Returns the exit status.
 int ParseAndRun(CLI::App& app, std::vector<std::string> arguments,

@@ -8,17 +8,9 @@
 #include "base/files.h"
 #include "base/output_file.h"
 #include "base/paths.h"
+#include "base/shell.h"
 
 namespace ds {
-namespace {
-
-std::string ShellQuoted(std::string_view word) {
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-  return quoted + "'";
-}
-
-}  // namespace
 
 testing::AssertionResult IsOk(const absl::Status& status) {
   if (status.ok()) return testing::AssertionSuccess();
@@ -56,7 +48,7 @@ Outcome RunProgram(const std::vector<std::string>& command,
       std::filesystem::read_symlink("/proc/self/exe").parent_path();
   std::string line = fmt::format("cd {} && PATH={}:$PATH exec",
                                  ShellQuoted(folder), ShellQuoted(programs));
-  for (const std::string& word : command) line += " " + ShellQuoted(word);
+  line += " " + ShellCommand(command);
   line += fmt::format(" </dev/null >{} 2>{}", ShellQuoted(streams / "out"),
                       ShellQuoted(streams / "err"));
   const int status = std::system(line.c_str());
