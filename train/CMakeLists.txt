@@ -1,14 +1,15 @@
 find_package(LibTorch 2.10 REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 dskit_library(dskit_train)
 target_link_libraries(dskit_train
-  PUBLIC dskit_formats OpenMP::OpenMP_CXX
+  PUBLIC dskit_formats
   PRIVATE LibTorch::cpu)
 # Lets loops vectorise, and still keeps the order of sums, infinities and NaN.
 target_compile_options(dskit_train
   PRIVATE -ffp-contract=fast -fno-math-errno -fno-trapping-math
-  PUBLIC -Wno-psabi)
+  PUBLIC -fopenmp -Wno-psabi)
+# Not CMake's OpenMP target, whose runtime would compete with the one that Torch brings.
+target_link_options(dskit_train PUBLIC -fopenmp)
 
 include(CheckLanguage)
 check_language(CUDA)

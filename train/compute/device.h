@@ -17,6 +17,8 @@ enum class Precision { kFloat32, kBFloat16 };
 struct Device {
   bool cuda = false;
   Precision precision = Precision::kFloat32;
+  // On the CPU, runs Torch's layers as CUDA does, and none of train/cpu/.
+  bool torch_layers = false;
 };
 
 // `name` is "cpu", "cuda", or empty for CUDA if there is a card. The precision

@@ -2,15 +2,30 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 
 namespace ds {
 
-// kLanes floats, with arithmetic on all of them at once, at any address.
 template <int kLanes>
 struct VectorOf {
-  using Type [[gnu::vector_size(kLanes * sizeof(float)), gnu::aligned(4),
-               gnu::may_alias]] = float;
+  using Type [[gnu::vector_size(kLanes * sizeof(float))]] = float;
 };
+
+// kLanes floats, with arithmetic on all of them at once.
+template <int kLanes>
+using Vector = typename VectorOf<kLanes>::Type;
+
+template <int kLanes>
+Vector<kLanes> Load(const float* from) {
+  Vector<kLanes> vector;
+  std::memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <typename V>
+void Store(float* to, V vector) {
+  std::memcpy(to, &vector, sizeof vector);
+}
 
 #ifdef __x86_64__
 inline int SimdLanes() {

@@ -1,0 +1,147 @@
+#include "train/network/network.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "base/random.h"
+
+namespace ds {
+namespace {
+
+constexpr Size kSize = {26, 18};
+constexpr int kCount = 3;
+
+// Every op, on sizes that Winograd's tiles do not divide.
+Graph EveryOp(Activation activation) {
+  GraphBuilder net(3);
+  net.SetBlock(0);
+  const NodeId stem = net.Unit("stem", net.kInput, 32, 3, 1, activation);
+  net.SetBlock(1);
+  const NodeId half =
+      net.Unit("half", net.Slice(stem, 16, 16), 16, 3, 1, activation);
+  const NodeId wide =
+      net.Conv("wide", net.Concat({half, stem}), 32, 3, 1, true);
+  const NodeId sum = net.Add("sum", {wide, stem}, activation);
+  net.SetBlock(Node::kNoBlock);
+  const NodeId small =
+      net.Unit("small", net.MaxPool(sum, 2, 2), 80, 3, 1, activation);
+  const NodeId joined =
+      net.Concat({net.Upsample(net.MaxPool(small, 5, 1)), sum});
+  const NodeId head = net.Conv("head", joined, 7, 1, 1, true);
+  const NodeId other =
+      net.Conv("other", net.Add("relu", {small}, activation), 5, 3, 2);
+  return std::move(net).Finish({head, other});
+}
+
+std::vector<float> Noise(size_t count, uint64_t seed) {
+  Random random({seed});
+  std::vector<float> values(count);
+  for (float& value : values) value = random.Normal();
+  return values;
+}
+
+// A fixed linear function of the heads. Leaves its gradient in the network.
+double Probe(Network& network) {
+  static const std::vector<float> kImages = Noise(kCount * kSize.Area() * 3, 1);
+  double loss = 0;
+  for (const Head& head :
+       network.Forward({kImages.data(), kCount, kSize}, 0.5)) {
+    const std::vector<float> slopes = Noise(head.Offset(kCount, 0), 2);
+    std::ranges::copy(slopes, head.gradients);
+    for (size_t i = 0; i < slopes.size(); ++i)
+      loss += slopes[i] * head.values[i];
+  }
+  network.Backward();
+  return loss;
+}
+
+double RelativeError(const std::vector<float>& got,
+                     const std::vector<float>& want) {
+  double error = 0;
+  double norm = 0;
+  for (size_t i = 0; i < want.size(); ++i) {
+    error += std::pow(got[i] - want[i], 2);
+    norm += std::pow(want[i], 2);
+  }
+  return std::sqrt(error / norm);
+}
+
+TEST(Network, GradientsMatchFiniteDifferences) {
+  const Graph graph = EveryOp(Activation::kMish);
+  Network network(graph, RandomWeights(graph, 3), Device());
+  Probe(network);
+  const std::vector<float> gradients = network.gradients().Download();
+  const std::vector<float> start = network.weights().Download();
+  for (const auto& [parameter, offset] : network.layout().entries) {
+    if (parameter.IsStatistic()) continue;
+    double norm = 0;
+    for (int i = 0; i < parameter.size(); ++i)
+      norm += std::pow(gradients[offset + i], 2);
+    norm = std::sqrt(norm);
+    const auto along_gradient = [&, offset = offset,
+                                 size = parameter.size()](double step) {
+      std::vector<float> moved = start;
+      for (int i = 0; i < size; ++i)
+        moved[offset + i] += step * gradients[offset + i] / norm;
+      network.weights().Upload(moved);
+      return Probe(network);
+    };
+    const double slope = (along_gradient(1e-3) - along_gradient(-1e-3)) / 2e-3;
+    EXPECT_NEAR(slope / norm, 1, 0.02) << parameter.name;
+  }
+}
+
+TEST(Network, OurKernelsAgreeWithTorchs) {
+  for (const Activation activation :
+       {Activation::kLeakyRelu, Activation::kRelu}) {
+    for (const bool frozen : {false, true}) {
+      const Graph graph = EveryOp(activation);
+      const Weights weights = RandomWeights(graph, 3);
+      const Freezing freezing = {.statistics = frozen};
+      Network ours(graph, weights, Device(), freezing);
+      Network torch(graph, weights, {.torch_layers = true}, freezing);
+      EXPECT_NEAR(Probe(ours), Probe(torch), 0.02);
+      // A pool's winner or a ReLU's side may change with the last digit.
+      EXPECT_LT(RelativeError(ours.gradients().Download(),
+                              torch.gradients().Download()),
+                5e-3);
+      EXPECT_LT(
+          RelativeError(ours.weights().Download(), torch.weights().Download()),
+          1e-5);
+    }
+  }
+}
+
+TEST(Network, BFloat16FollowsFloat32) {
+  const Graph graph = EveryOp(Activation::kLeakyRelu);
+  const Weights weights = RandomWeights(graph, 3);
+  Network exact(graph, weights, Device());
+  Probe(exact);
+  for (const bool torch_layers : {false, true}) {
+    Network rough(
+        graph, weights,
+        {.precision = Precision::kBFloat16, .torch_layers = torch_layers});
+    Probe(rough);
+    EXPECT_LT(RelativeError(rough.gradients().Download(),
+                            exact.gradients().Download()),
+              0.2);
+    EXPECT_LT(
+        RelativeError(rough.weights().Download(), exact.weights().Download()),
+        5e-3);
+  }
+}
+
+TEST(Network, FrozenBlocksHaveNoGradientButTheirBatchNormsDo) {
+  const Graph graph = EveryOp(Activation::kLeakyRelu);
+  const Network network(graph, RandomWeights(graph, 3), Device(),
+                        {.blocks = {0}});
+  for (const auto& [parameter, offset] : network.layout().entries) {
+    const bool is_fixed =
+        parameter.name == "stem/kernel" || parameter.IsStatistic();
+    EXPECT_EQ(offset >= network.layout().trainable, is_fixed) << parameter.name;
+  }
+}
+
+}  // namespace
+}  // namespace ds

@@ -1,0 +1,97 @@
+#include "train/compute/device.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <ATen/ops/zeros.h>
+#include <dlfcn.h>
+#include <malloc.h>
+
+#include <climits>
+#include <cstring>
+
+#include "base/console.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "train/cuda/kernels.h"
+
+namespace ds {
+namespace {
+
+bool CpuHasBFloat16() {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
+bool HasNvidiaDriver() { return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
+
+Device OpenCpu() {
+  // Every step frees and allocates the same large arrays. Were they returned to
+  // the system, faulting them in again would take a fifth of the step.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  at::set_num_threads(ThreadCount());
+  // Dead channels decay into subnormal numbers, which take 100 cycles each.
+#pragma omp parallel
+  at::Context::setFlushDenormal(true);
+  return {.precision =
+              CpuHasBFloat16() ? Precision::kBFloat16 : Precision::kFloat32};
+}
+
+absl::StatusOr<Device> OpenCuda() {
+  if (!HasNvidiaDriver()) return CannotRun("there is no NVIDIA driver");
+  if constexpr (kHasCudaKernels) {
+    if (const char* const why = WhyNoCuda()) return CannotRun("{}", why);
+    // Loaded only now, since it takes a second. It registers its operators.
+    if (dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_GLOBAL) == nullptr) {
+      return CannotRun("this Torch has no CUDA: {}", dlerror());
+    }
+    at::globalContext().lazyInitDevice(at::kCUDA);
+    at::globalContext().setBenchmarkCuDNN(true);
+    return Device{.cuda = true,
+                  .precision = CudaHasBFloat16() ? Precision::kBFloat16
+                                                 : Precision::kFloat32};
+  }
+  return CannotRun("this dstrain was built without the CUDA Toolkit");
+}
+
+}  // namespace
+
+absl::StatusOr<Device> OpenDevice(const std::string& name) {
+  if (name == "cpu" || (name.empty() && !HasNvidiaDriver())) return OpenCpu();
+  absl::StatusOr<Device> device = OpenCuda();
+  if (device.ok()) return device;
+  const std::string why = MessageOf(device.status());
+  if (!name.empty()) {
+    return WithHint(CannotRun("cannot use CUDA: {}", why),
+                    "--device cpu runs without it");
+  }
+  Notice("Using the CPU, not CUDA: {}.", why);
+  return OpenCpu();
+}
+
+std::string Describe(Device device) {
+  return fmt::format(
+      "{}, {}",
+      device.cuda ? "CUDA" : "the CPU, " + Counted(ThreadCount(), "thread"),
+      device.precision == Precision::kFloat32 ? "float32" : "bfloat16");
+}
+
+std::shared_ptr<void> AllocateZeros(Device device, size_t bytes) {
+  const auto tensor = std::make_shared<at::Tensor>(at::zeros(
+      {static_cast<int64_t>(bytes)},
+      at::TensorOptions(at::kByte).device(device.cuda ? at::kCUDA : at::kCPU)));
+  return {tensor, tensor->data_ptr()};
+}
+
+void CopyBytes(Device device, void* to, const void* from, size_t bytes) {
+  if (bytes == 0) return;
+  if constexpr (kHasCudaKernels) {
+    if (device.cuda) return CudaCopy(to, from, bytes);
+  }
+  std::memcpy(to, from, bytes);
+}
+
+}  // namespace ds
