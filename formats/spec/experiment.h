@@ -148,6 +148,7 @@ struct DetectNetClass {
   float dbscan_threshold = 0;
   float nms_iou = 0.3;
   float nms_threshold = 0.1;
+  bool mean_coverage = false;  // A cluster's score is its mean, not its sum.
 };
 
 struct DetectNetConfig {

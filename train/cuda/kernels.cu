@@ -3,6 +3,7 @@
 #include <string>
 
 #include "train/cuda/kernels.h"
+#include "train/detectors/detectnet_math.h"
 #include "train/run/optimizer_math.h"
 
 namespace ds {
@@ -75,6 +76,8 @@ void CudaCopy(void* to, const void* from, size_t bytes) {
 }
 
 // Every body that runs on a device.
+template void CudaSumEach(int, int, const DetectNetCell&, Sums*);
+template void CudaSumEach(int, int, const WeighDetectNetCosts&, Sums*);
 template void CudaForEach(int64_t, const TallyStep&);
 template void CudaForEach(int64_t, const Update<Adam<false>>&);
 template void CudaForEach(int64_t, const Update<Adam<true>>&);

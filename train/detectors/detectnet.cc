@@ -1,0 +1,170 @@
+#include "train/detectors/detectnet.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "train/compute/launch.h"
+#include "train/detectors/detectnet_clustering.h"
+#include "train/detectors/detectnet_graph.h"
+#include "train/detectors/detectnet_math.h"
+
+namespace ds {
+namespace {
+
+static_assert(kBoxLoss == 0 && kObjectLoss == 1 && kPositives == 3,
+              "WeighDetectNetCosts returns them in this order");
+
+BoxCoding CodingOf(const DetectNetConfig& config, Size input, Size grid) {
+  return {static_cast<float>(input.width) / grid.width,
+          static_cast<float>(input.height) / grid.height, config.box_scale,
+          config.box_offset};
+}
+
+PerObjective Normalized(PerObjective weights) {
+  const float sum = weights[0] + weights[1];
+  return {weights[0] / sum, weights[1] / sum};
+}
+
+class DetectNetLoss : public Loss {
+ public:
+  DetectNetLoss(const DetectNetConfig& config, Device device)
+      : config_(config),
+        device_(device),
+        slice_costs_(device, config.classes.size()),
+        epoch_costs_(device, config.classes.size()) {
+    float total_weight = 0;
+    for (const DetectNetClass& it : config.classes) total_weight += it.weight;
+    std::vector<CoverageRule> rules;
+    std::vector<PerObjective> weights;
+    for (const DetectNetClass& it : config.classes) {
+      rules.push_back({.center = {it.center_x, it.center_y},
+                       .radius = {it.radius_x, it.radius_y},
+                       .min_radius = it.min_radius,
+                       .deadzone = config.deadzone_radius,
+                       .foreground_weight = it.foreground_weight,
+                       .class_share = it.weight / total_weight});
+      weights.push_back(Normalized(it.initial_weights));
+    }
+    rules_ = {device, rules};
+    weights_ = {device, weights};
+  }
+
+  void Compute(std::span<const Head> heads, const LossInput& input,
+               Sums* sums) override {
+    const Size grid = heads[kCoverageOutput].grid;
+    SumEach(device_, rules_.size(), input.image_count * grid.Area(),
+            DetectNetCell{heads[kCoverageOutput], heads[kBoxOutput], input,
+                          CodingOf(config_, input.input, grid), rules_.data(),
+                          weights_.data()},
+            slice_costs_.data());
+    SumEach(device_, 1, rules_.size(),
+            WeighDetectNetCosts{rules_.data(), weights_.data(),
+                                slice_costs_.data(), epoch_costs_.data()},
+            sums);
+  }
+
+  // Aims for each objective to make up its target's share of a class's loss.
+  void EndEpoch(int /*epoch*/) override {
+    const std::vector<PerObjective> costs = epoch_costs_.Download();
+    epoch_costs_.Upload(std::vector<PerObjective>(costs.size()));
+    if (!config_.auto_weighting) return;
+    std::vector<PerObjective> weights = weights_.Download();
+    for (size_t label = 0; label < weights.size(); ++label) {
+      const PerObjective& targets = config_.classes[label].weight_targets;
+      PerObjective wanted = {};
+      for (int k = 0; k < 2; ++k) {
+        if (costs[label][k] > 0) wanted[k] = targets[k] / costs[label][k];
+      }
+      if (wanted == PerObjective{}) continue;
+      weights[label] = Normalized(wanted);
+      for (float& weight : weights[label]) {
+        weight = std::min(std::max(weight, config_.min_objective_weight),
+                          config_.max_objective_weight);
+      }
+    }
+    weights_.Upload(weights);
+  }
+
+  std::vector<float> State() const override {
+    std::vector<float> state;
+    for (const auto* buffer : {&weights_, &epoch_costs_}) {
+      for (const PerObjective& pair : buffer->Download()) {
+        state.insert(state.end(), pair.begin(), pair.end());
+      }
+    }
+    return state;
+  }
+
+  void Restore(std::span<const float> state) override {
+    DS_CHECK(state.size() == 4 * weights_.size());
+    const size_t bytes = state.size_bytes() / 2;
+    CopyBytes(device_, weights_.data(), state.data(), bytes);
+    CopyBytes(device_, epoch_costs_.data(), &state[state.size() / 2], bytes);
+  }
+
+ private:
+  const DetectNetConfig config_;
+  const Device device_;
+  // Each has an element for each class.
+  Buffer<CoverageRule> rules_;
+  Buffer<PerObjective> weights_;
+  Buffer<Sums> slice_costs_;
+  Buffer<PerObjective> epoch_costs_;
+};
+
+}  // namespace
+
+Model NewDetectNet(const Experiment& experiment) {
+  constexpr float kCoveragePrior = 0.01;
+  Model model = {experiment.classes, experiment.input, experiment.detector,
+                 DetectNetGraph(experiment)};
+  model.weights = RandomWeights(model.graph, experiment.seed);
+  const auto start_at = [&](DetectNetOutput output, float bias) {
+    const Node& head = model.graph.nodes[model.graph.outputs[output]];
+    std::ranges::fill(model.weights.at(WeightName(head, Role::kBias)).values,
+                      bias);
+    // Glorot's range, made for a few outputs, would drown the bias in noise.
+    for (float& value :
+         model.weights.at(WeightName(head, Role::kKernel)).values) {
+      value /= 10;
+    }
+  };
+  start_at(kCoverageOutput, std::log(kCoveragePrior / (1 - kCoveragePrior)));
+  start_at(kBoxOutput, 1);
+  return model;
+}
+
+std::unique_ptr<Loss> MakeDetectNetLoss(const Model& model, Device device) {
+  return std::make_unique<DetectNetLoss>(
+      std::get<DetectNetConfig>(model.detector), device);
+}
+
+Detections DecodeDetectNet(const Model& model, std::span<const Head> heads,
+                           int image) {
+  const auto& config = std::get<DetectNetConfig>(model.detector);
+  const Head& coverage = heads[kCoverageOutput];
+  const Head& boxes = heads[kBoxOutput];
+  const BoxCoding coding = CodingOf(config, model.input.size, coverage.grid);
+  Detections detections;
+  for (int label = 0; label < coverage.channels; ++label) {
+    const DetectNetClass& settings = config.classes[label];
+    Detections candidates;
+    for (int cell = 0; cell < coverage.grid.Area(); ++cell) {
+      const float score =
+          CoverageOf(coverage.values[coverage.Offset(image, cell) + label]);
+      const Box box = Intersection(
+          coding.Decode(boxes.values + boxes.Offset(image, cell) + 4 * label,
+                        cell % coverage.grid.width, cell / coverage.grid.width),
+          WholeImage(model.input.size));
+      if (score > settings.coverage_threshold && box.Area() > 0) {
+        candidates.push_back({box, score, label});
+      }
+    }
+    const Detections found = Cluster(std::move(candidates), settings);
+    detections.insert(detections.end(), found.begin(), found.end());
+  }
+  std::ranges::stable_sort(detections, std::greater(), &Detection::score);
+  return detections;
+}
+
+}  // namespace ds
