@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(support)
+add_subdirectory(interop)
 
 # One test program for each top-level folder, whose tree it mirrors.
 foreach(folder base formats validate prep train)
