@@ -3,6 +3,7 @@
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_pipeline.h>
+#include <tbb/task_arena.h>
 
 #include <atomic>
 #include <mutex>
@@ -22,6 +23,10 @@ int ThreadCount() {
 
 void ParallelFor(size_t count, const std::function<void(size_t)>& body) {
   tbb::parallel_for(size_t{0}, count, body);
+}
+
+void RunIsolated(const std::function<void()>& body) {
+  tbb::this_task_arena::isolate(body);
 }
 
 absl::Status TryParallelFor(size_t count,

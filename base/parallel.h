@@ -14,6 +14,10 @@ int ThreadCount();
 // Calls `body` for each index below `count`, in no fixed order.
 void ParallelFor(size_t count, const std::function<void(size_t)>& body);
 
+// Calls `body` so that, while its thread waits for a loop that `body` starts,
+// it runs no part of an outer loop. Needed around loops under a lock.
+void RunIsolated(const std::function<void()>& body);
+
 // As ParallelFor, but gives up after a failure. Of the failures it returns the
 // one with the lowest index, whatever the threads did.
 absl::Status TryParallelFor(size_t count,

@@ -1,6 +1,10 @@
 #include "base/paths.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
+#include <climits>
 
 namespace ds {
 
@@ -64,6 +68,19 @@ std::string_view PathBelow(std::string_view path, std::string_view folder) {
   path.remove_prefix(folder.size());
   if (path.starts_with('/')) path.remove_prefix(1);
   return path;
+}
+
+std::string AbsolutePath(std::string_view path) {
+  if (path.starts_with('/')) return NormalPath(path);
+  std::array<char, PATH_MAX> here = {};
+  const bool known = getcwd(here.data(), here.size()) != nullptr;
+  return NormalPath(JoinPath(known ? here.data() : "/", path));
+}
+
+std::string RelativePath(std::string_view path, std::string_view folder) {
+  std::string up;
+  for (; !IsWithin(path, folder); folder = FolderOf(folder)) up += "../";
+  return up.append(PathBelow(path, folder));
 }
 
 std::vector<std::string_view> PartsOf(std::string_view path) {

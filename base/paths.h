@@ -29,6 +29,12 @@ bool IsWithin(std::string_view path, std::string_view folder);
 // What follows `folder` in `path`; all of `path` if it is not within.
 std::string_view PathBelow(std::string_view path, std::string_view folder);
 
+// A normal path from the root, in which links stay as they are.
+std::string AbsolutePath(std::string_view path);
+
+// The way from `folder` to `path`, which are both absolute and normal.
+std::string RelativePath(std::string_view path, std::string_view folder);
+
 // "a", "b" and "c" for "/a//b/c/".
 std::vector<std::string_view> PartsOf(std::string_view path);
 
