@@ -4,14 +4,11 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "formats/dataset/dataset.h"
-#include "formats/image/inspect.h"
 
 namespace ds {
 
@@ -22,23 +19,17 @@ using Groups = std::vector<std::vector<int>>;
 // Images with the same bytes. Only those with equal fingerprints are read.
 Groups FindCopies(const Dataset& dataset);
 
-// Roboflow names each augmented copy of NAME.jpg "NAME_jpg.rf.HASH.jpg". This
-// is "NAME_jpg" for such a name, and otherwise empty.
+// The name of the picture that an augmented copy was made from, or empty if
+// `name` tells of none. It is "a" for Roboflow's "a_jpg.rf.HASH.jpg", and for
+// "a_aug3.jpg", "a_flip.jpg", "a_rot90.jpg" and "a - Copy.jpg".
 std::string_view OriginOf(std::string_view name);
 
-// Images with the same origin.
+// Images with the same origin, and that origin itself.
 Groups FindAugmentedCopies(const Dataset& dataset);
 
-// Whether two thumbnails show nearly the same picture, at any exposure. Flat
-// pictures resemble nothing.
-bool AreNearCopies(const Thumbnail& a, const Thumbnail& b);
-
-// Near copies among `thumbnails`, of which some may be null.
-Groups FindNearCopies(std::span<const Thumbnail* const> thumbnails);
-
-// Frames of one recording: names that differ only in a counter, where a few
-// decoded neighbours look far more alike than distant ones. Serial numbers on
-// unrelated photos are no sequence.
+// Frames of one recording: names that differ only in a counter. They must
+// speak of a video, or a few decoded neighbours must look far more alike than
+// distant ones. Serial numbers on unrelated photos are no sequence.
 struct Sequence {
   struct Frame {
     int sample = 0;
