@@ -9,6 +9,7 @@
 #include <typeindex>
 #include <vector>
 
+#include "base/folders.h"
 #include "formats/dataset/dataset.h"
 
 namespace ds {
@@ -19,6 +20,11 @@ struct RunContext {
   bool for_tao = false;          // TAO will read it: dataset_convert, a spec.
   bool needs_images = true;      // False where labels alone are converted.
   std::vector<std::string> mounts;  // "HOST=CONTAINER".
+  const FileView* files = &Disk();  // Under --staged, git's index.
+  bool allow_absent = false;  // Images left to LFS or DVC draw only a note.
+
+  // A file of `files` as ReadTextFile would return it, or empty if that fails.
+  std::string ReadText(const std::string& path) const;
 };
 
 // Thread-safe.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -11,6 +12,9 @@
 #include "validate/settings.h"
 
 namespace ds {
+
+// Gravest first, then by rule and place. What was found twice is kept once.
+void SortFindings(std::vector<Finding>& findings);
 
 class Linter {
  public:
@@ -33,17 +37,34 @@ class Linter {
   // dstrain learns from a network or a device.
   Reporter Report(std::string_view rule, const Evidence* evidence = nullptr);
 
+  // Drops the findings so far of the rules that `patterns` name, which then
+  // explain nothing either.
+  void Waive(const std::vector<std::string>& patterns);
+
   // Hands over the findings so far, without those that the settings exclude or
-  // that another explains, gravest first and then by rule and place.
-  absl::StatusOr<std::vector<Finding>> TakeFindings();
+  // that another explains, sorted.
+  // With `keep_stops`, a finding that stops is replaced only by one that does.
+  absl::StatusOr<std::vector<Finding>> TakeFindings(bool keep_stops = false);
+
+  // What TakeFindings left out.
+  struct Waived {
+    int64_t in_baseline = 0;
+    int64_t stops = 0;  // By any setting: findings that would have stopped.
+  };
+  const Waived& waived() const { return waived_; }
 
   const std::vector<std::unique_ptr<Evidence>>& datasets() const {
     return datasets_;
   }
 
  private:
+  bool Wants(const Finding& finding) const;
+  void CheckSamples(const Evidence& evidence);
+
+  Waived waived_;
   Settings settings_;
   RunContext context_;
+  std::set<const Rule*> disabled_;
   std::vector<std::unique_ptr<Evidence>> datasets_;
   std::vector<Finding> findings_;
 };

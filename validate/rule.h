@@ -36,8 +36,7 @@ struct Rule {
   std::string_view hint;  // How to mend it: a lower-case phrase, no full stop.
   Severity severity = Severity::kError;
   Effect effect = Effect::kReport;
-  // What its fixes do, as phrases like `hint`; empty if it has none. The mend
-  // of a reader's Problem counts as safe if `safe_fix` is set.
+  // What its fixes do, as phrases like `hint`; empty if it has none.
   std::string_view safe_fix;
   std::string_view unsafe_fix;
   // Rules whose findings this one replaces, separated by spaces. It replaces

@@ -8,6 +8,8 @@
 
 namespace ds {
 
+struct Rule;
+
 // Rules are named by their name, their group or a glob such as "box-*".
 struct Settings {
   struct PathIgnore {
@@ -23,11 +25,20 @@ struct Settings {
   std::vector<std::string> mounts;  // "HOST=CONTAINER".
   bool strict = false;
   bool deep = false;
+
+  bool Enables(const Rule& rule) const;
+  bool IgnoresAt(const Rule& rule, const std::string& path) const;
 };
 
 // From the nearest dslint.toml at or above `path`; without one, the defaults.
 absl::StatusOr<Settings> FindSettings(const std::string& path);
 
 absl::StatusOr<Settings> ReadSettings(const std::string& file);
+
+// Whether one of `patterns` names `rule`.
+bool Names(const std::vector<std::string>& patterns, const Rule& rule);
+
+// Fails unless `pattern` names some rule, and then suggests the nearest.
+absl::Status CheckRulePattern(const std::string& pattern);
 
 }  // namespace ds

@@ -1,6 +1,7 @@
 // Running the rules on a folder, for the tests of rules.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>

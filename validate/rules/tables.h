@@ -21,6 +21,7 @@ std::vector<const Rule*> RecordRules();
 std::vector<const Rule*> ExperimentRules();
 std::vector<const Rule*> SpecRules();
 std::vector<const Rule*> ResourceRules();
+std::vector<const Rule*> RepositoryRules();
 
 struct RuleGroup {
   std::string_view name;  // Its folder, and its name in --select.
@@ -33,6 +34,8 @@ std::span<const Rule* const> AllRules();
 
 // Null if there is none.
 const Rule* FindRule(std::string_view name);
+
+std::string_view GroupOf(const Rule& rule);
 
 // For a Problem that names no rule of the tables, such as an I/O error.
 extern const Rule kInputUnreadable;

@@ -1,0 +1,91 @@
+#include "validate/baseline.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/output_file.h"
+#include "base/paths.h"
+#include "base/string_map.h"
+#include "base/text.h"
+#include "validate/output/printable.h"
+#include "validate/rule.h"
+
+namespace ds {
+namespace {
+
+std::string KeyOf(const Finding& finding, const std::string& folder) {
+  std::string box = "-";
+  if (finding.object != nullptr) {
+    box = fmt::format(
+        "{:08x}", static_cast<uint32_t>(HashBytes(fmt::format(
+                      "{}", fmt::join(finding.object->written.values, " ")))));
+  }
+  return fmt::format(
+      "{}\t{}\t{}", finding.rule->name,
+      Printable(RelativePath(AbsolutePath(finding.at.path), folder)), box);
+}
+
+absl::StatusOr<StringMap<int64_t>> ReadBaseline(const std::string& path) {
+  const absl::StatusOr<std::string> text = ReadTextFile(path);
+  if (!text.ok()) {
+    return WithHint(text.status(), "`dslint --write-baseline` makes it");
+  }
+  StringMap<int64_t> counts;
+  int number = 0;
+  for (const std::string_view line : SplitLines(*text)) {
+    ++number;
+    if (Trim(line).empty() || line.starts_with('#')) continue;
+    const size_t tab = line.rfind('\t');
+    const std::optional<double> count = ParseNumber(Trim(line.substr(tab + 1)));
+    if (tab == std::string_view::npos || !count || *count < 0 ||
+        *count > 1e15) {
+      return WithHint(WithLocation(CannotRun("this is no line of a baseline"),
+                                   {path, number}),
+                      "`dslint --write-baseline` writes the file anew");
+    }
+    counts[std::string(line.substr(0, tab))] += static_cast<int64_t>(*count);
+  }
+  return counts;
+}
+
+}  // namespace
+
+absl::Status WriteBaseline(const std::string& path,
+                           std::span<const Finding> findings) {
+  if (IsFile(path) && !ReadBaseline(path).ok()) {
+    return CannotRun("{} is no baseline; remove it, or name another file",
+                     path);
+  }
+  const std::string folder(FolderOf(AbsolutePath(path)));
+  std::map<std::string, int64_t> counts;
+  for (const Finding& finding : findings) {
+    counts[KeyOf(finding, folder)] += finding.count;
+  }
+  std::string text =
+      "# Findings that dslint accepts: rule, path, box, count.\n";
+  for (const auto& [key, count] : counts) {
+    text += fmt::format("{}\t{}\n", key, count);
+  }
+  return ReplaceFile(path, text);
+}
+
+absl::StatusOr<std::vector<Finding>> TakeAccepted(
+    const std::string& path, std::vector<Finding>& findings) {
+  ASSIGN_OR_RETURN(StringMap<int64_t> counts, ReadBaseline(path));
+  const std::string folder(FolderOf(AbsolutePath(path)));
+  std::vector<Finding> accepted;
+  std::vector<Finding> rest;
+  for (Finding& finding : findings) {
+    const auto entry = counts.find(KeyOf(finding, folder));
+    const bool known = entry != counts.end() && entry->second >= finding.count;
+    if (known) entry->second -= finding.count;
+    (known ? accepted : rest).push_back(std::move(finding));
+  }
+  findings = std::move(rest);
+  return accepted;
+}
+
+}  // namespace ds

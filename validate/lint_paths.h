@@ -1,0 +1,55 @@
+// A whole run of dslint: from the paths that a user names to the findings.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+#include "formats/open_dataset.h"
+#include "validate/fixes.h"
+#include "validate/linter.h"
+#include "validate/output/summary.h"
+#include "validate/staged.h"
+
+namespace ds {
+
+struct LintRequest {
+  std::vector<std::string> paths;  // Datasets, specs, or folders with both.
+  SourceOptions source;
+  RunContext context;
+
+  // These override dslint.toml.
+  std::string settings_file;
+  std::vector<std::string> select;
+  std::vector<std::string> ignore;
+  std::optional<std::string> baseline;  // Empty for none.
+
+  // If set, only what these changes concern is checked, wherever it lies below
+  // `paths`, and a folder without a dataset is no fault.
+  std::optional<std::vector<StagedChange>> changes;
+};
+
+struct LintResult {
+  std::vector<Finding> findings;  // Sorted.
+  Summary summary;
+  bool strict = false;  // Whether a dslint.toml asks for it.
+  // One for each dslint.toml. They own what the findings point to.
+  std::vector<std::unique_ptr<Linter>> linters;
+};
+
+// Whether a dataset or a spec could be made of such a file, by its name alone.
+bool MayConcernData(std::string_view path);
+
+absl::StatusOr<LintResult> LintPaths(const LintRequest& request);
+
+// Lints and fixes until nothing more can be fixed, and returns what is left.
+// Gives a notice of the files that it would not touch.
+absl::StatusOr<LintResult> FixPaths(const LintRequest& request, bool unsafe);
+
+// What one pass of FixPaths would do.
+absl::StatusOr<FixPlan> PlanFixesOfPaths(const LintRequest& request,
+                                         bool unsafe, LintResult& result);
+
+}  // namespace ds

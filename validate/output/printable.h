@@ -1,0 +1,14 @@
+// Users' text, made safe to show.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ds {
+
+// One line of valid UTF-8 that cannot steer a terminal: control characters,
+// marks that reverse the writing direction and bytes that are not UTF-8 become
+// "\x1b" and the like.
+std::string Printable(std::string_view text);
+
+}  // namespace ds
