@@ -14,7 +14,9 @@ namespace {
 constexpr int kFont = cv::FONT_HERSHEY_SIMPLEX;
 
 // Light enough for black text. None is red or grey, which have meanings.
-cv::Scalar ColorOf(int color) {
+cv::Scalar ColorOf(const LabelledBox& box) {
+  if (box.rgb) return cv::Scalar((*box.rgb)[0], (*box.rgb)[1], (*box.rgb)[2]);
+  const int color = box.color;
   constexpr std::array<uint32_t, 10> kPalette = {
       0x2EE66B, 0x38B6FF, 0xFFD21F, 0xE879F9, 0x22E3DA,
       0xFF9F43, 0xA9A2FF, 0xC3F53C, 0xFFA8C5, 0xE8CFA0};
@@ -46,7 +48,7 @@ void DrawText(const LabelledBox& box, double scale, cv::Mat& pixels) {
   const cv::Rect rect = RectOf(box.box, pixels);
   const cv::Point corner(std::max(0, std::min(rect.x, pixels.cols - tab.width)),
                          rect.y >= tab.height ? rect.y - tab.height : rect.y);
-  cv::rectangle(pixels, {corner, tab}, ColorOf(box.color), cv::FILLED);
+  cv::rectangle(pixels, {corner, tab}, ColorOf(box), cv::FILLED);
   cv::putText(pixels, box.text, corner + cv::Point(2, text.height + 1), kFont,
               scale, {0, 0, 0}, weight, cv::LINE_AA);
 }
@@ -73,8 +75,8 @@ std::vector<LabelledBox> LabelledBoxesOf(const Sample& sample,
 void DrawBoxes(std::span<const LabelledBox> boxes, cv::Mat& pixels) {
   const int side = std::max(pixels.cols, pixels.rows);
   for (const LabelledBox& box : boxes) {
-    cv::rectangle(pixels, RectOf(box.box, pixels), ColorOf(box.color),
-                  1 + side / 500);
+    cv::rectangle(pixels, RectOf(box.box, pixels), ColorOf(box),
+                  box.line_width > 0 ? box.line_width : 1 + side / 500);
   }
   // Afterwards, so that no line crosses a text.
   for (const LabelledBox& box : boxes) {

@@ -1,7 +1,10 @@
 // Pictures of boxes, for people to look at. Thread-safe.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <opencv2/core/mat.hpp>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +21,8 @@ struct LabelledBox {
   Box box;
   std::string text;  // May be empty. What is not ASCII shows as "?".
   int color = 0;     // A class's index, or one of the two above.
+  std::optional<std::array<uint8_t, 3>> rgb;  // In place of that colour.
+  int line_width = 0;                         // 0 suits the image's size.
 };
 
 // A sample's objects under the names of their classes, with their scores if

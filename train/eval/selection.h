@@ -1,0 +1,27 @@
+// From a dataset as it lies to the part that a model is scored on.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "formats/dataset/dataset.h"
+
+namespace ds {
+
+// Leaves only the samples of one split, and their problems. `split` may be
+// spelled as the source does, or be "all". Empty means `val`, or else `test`,
+// or else all, with a notice.
+absl::Status KeepSplit(std::string_view split, Dataset& dataset);
+
+// Labels the objects by `classes`. A name goes through `mapping` if it is a key
+// there, and then finds its exact spelling, or else one that differs only in
+// case or in underscores for spaces. Objects of other classes are left out, with
+// a notice; it fails if that leaves none.
+absl::Status AdoptClasses(const std::vector<std::string>& classes,
+                          const std::map<std::string, std::string>& mapping,
+                          Dataset& dataset);
+
+}  // namespace ds
