@@ -20,6 +20,12 @@ Json ToJson(const StatusLog::Fields& fields) {
   return json;
 }
 
+// As after a full disk.
+bool EndsMidLine(const std::string& path) {
+  std::ifstream file(path);
+  return file.seekg(-1, std::ios::end) && file.get() != '\n';
+}
+
 }  // namespace
 
 absl::StatusOr<StatusLog> StatusLog::Start(const std::string& folder,
@@ -66,9 +72,11 @@ absl::Status StatusLog::Write(std::string_view state, std::string_view message,
   if (!graphical.empty()) line["graphical"] = ToJson(graphical);
   if (!kpi.empty()) line["kpi"] = ToJson(kpi);
 
+  const char* lead = mode == Mode::kAppend && EndsMidLine(path_) ? "\n" : "";
   std::ofstream file(path_,
                      mode == Mode::kAppend ? std::ios::app : std::ios::trunc);
-  file << line.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  file << lead + line.dump(-1, ' ', false, Json::error_handler_t::replace) +
+              '\n';
   file.close();
   return file ? absl::OkStatus() : ErrnoError("write", path_);
 }
