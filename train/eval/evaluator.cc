@@ -173,27 +173,25 @@ double MeanOf(const Range& range, Projection projection) {
 
 // A class that was never found has no best threshold, yet the matrix should
 // show what it was taken for.
-std::vector<float> ConfusionThresholds(std::span<const ClassScores> classes) {
+void SetThresholds(std::span<ClassScores> classes) {
   const double mean = MeanOf(classes, [](const ClassScores& scores) {
     return scores.best ? scores.best->threshold : kNoFigure;
   });
   const float usual = std::isnan(mean) ? 0.5f : static_cast<float>(mean);
-  std::vector<float> thresholds;
-  for (const ClassScores& scores : classes) {
-    thresholds.push_back(scores.best ? scores.best->threshold : usual);
+  for (ClassScores& scores : classes) {
+    scores.threshold = scores.best ? scores.best->threshold : usual;
   }
-  return thresholds;
 }
 
 // Hits stay as they are. Then each false alarm, best first, takes the missed
 // object of another class that it overlaps most.
-void AddConfusion(const JudgedImage& image, std::span<const float> thresholds,
-                  std::span<const ClassEvaluation> classes,
-                  std::vector<std::vector<int>>& matrix) {
+void AddConfusion(const JudgedImage& image,
+                  std::span<const ClassEvaluation> classes, Scores& scores) {
+  std::vector<std::vector<int>>& matrix = scores.confusion;
   std::vector<bool> found(image.truths.size());
   std::vector<const Detection*> false_alarms;
   for (const auto& [detection, verdict, object] : image.detections) {
-    if (detection.score < thresholds[detection.label]) continue;
+    if (detection.score < scores.classes[detection.label].threshold) continue;
     if (object >= 0) {
       found[object] = true;
       ++matrix[detection.label][detection.label];
@@ -256,10 +254,10 @@ Scores Score(const Dataset& dataset, std::span<const Detections> detections,
     scores.coco[i] = MeanOf(coco, [&](const auto& row) { return row[i]; });
   }
 
-  const std::vector<float> thresholds = ConfusionThresholds(scores.classes);
+  SetThresholds(scores.classes);
   scores.confusion.assign(class_count + 1, std::vector<int>(class_count + 1));
   for (const JudgedImage& image : images) {
-    AddConfusion(image, thresholds, classes, scores.confusion);
+    AddConfusion(image, classes, scores);
   }
   return scores;
 }

@@ -32,6 +32,8 @@ struct ClassScores {
   double ap = 0;  // 0 without objects, as in TAO.
   PrecisionCurve curve = {};
   std::optional<OperatingPoint> best;  // By F1; none if nothing was found.
+  // The best one. A class without it has the others' mean, or 0.5.
+  float threshold = 0;
   // These follow COCO, and are NaN without objects.
   double ap50 = 0;
   double ap50_95 = 0;
@@ -46,7 +48,7 @@ struct Scores {
   double mean_ap = 0;  // Over all classes: TAO's mAP.
   // As kCocoFigures names them. A figure is NaN if it has no objects to go by.
   std::array<double, kCocoFigures.size()> coco = {};
-  // [true class][detected class], at the classes' best thresholds. The last row
+  // [true class][detected class], at the classes' thresholds. The last row
   // counts detections of nothing, and the last column objects that were missed.
   std::vector<std::vector<int>> confusion;
 

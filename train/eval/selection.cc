@@ -25,8 +25,10 @@ absl::StatusOr<std::string_view> ChooseSplit(std::string_view wanted,
   if (wanted.empty()) {
     if (present.contains(kValSplit)) return kValSplit;
     if (present.contains(kTestSplit)) return kTestSplit;
-    Notice("{} has no validation or test split, so all of it is scored. "
-           "Images that the model was trained on flatter it.", dataset.root);
+    Notice(
+        "{} has no validation or test split, so all of it is scored. "
+        "Images that the model was trained on flatter it.",
+        dataset.root);
     return kAllSplits;
   }
   for (const auto& [split, spelling] : dataset.split_names) {
@@ -35,7 +37,8 @@ absl::StatusOr<std::string_view> ChooseSplit(std::string_view wanted,
   if (wanted == kAllSplits || present.contains(wanted)) return wanted;
   present.insert(kAllSplits);
   return WithHint(
-      BadInput({dataset.root}, "there are no labelled images in a split '{}'", wanted),
+      BadInput({dataset.root}, "there are no labelled images in a split '{}'",
+               wanted),
       fmt::format("give --split one of: {}", fmt::join(present, ", ")));
 }
 
@@ -91,11 +94,13 @@ absl::Status AdoptClasses(const std::vector<std::string>& classes,
   int64_t left_out = 0;
   int64_t kept = 0;
   for (Sample& sample : dataset.samples) {
-    left_out += static_cast<int64_t>(std::erase_if(sample.objects, [&](const Object& object) {
-      if (object.label == Object::kNoClass || labels[object.label]) return false;
-      unknown.insert(dataset.classes[object.label]);
-      return true;
-    }));
+    left_out += static_cast<int64_t>(
+        std::erase_if(sample.objects, [&](const Object& object) {
+          if (object.label == Object::kNoClass || labels[object.label])
+            return false;
+          unknown.insert(dataset.classes[object.label]);
+          return true;
+        }));
     for (Object& object : sample.objects) {
       if (object.label == Object::kNoClass) continue;
       object.label = labels[object.label].value_or(0);
@@ -106,7 +111,8 @@ absl::Status AdoptClasses(const std::vector<std::string>& classes,
     return WithHint(
         BadInput({dataset.root}, "the labels have {}, but the model knows {}",
                  fmt::join(unknown, ", "), fmt::join(classes, ", ")),
-        "name the classes with --names, or map them with the training spec (-e)");
+        "name the classes with --names, or map them with the training spec "
+        "(-e)");
   }
   if (left_out > 0) {
     Notice("Left out {} of classes that the model does not know: {}.",

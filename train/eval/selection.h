@@ -18,8 +18,8 @@ absl::Status KeepSplit(std::string_view split, Dataset& dataset);
 
 // Labels the objects by `classes`. A name goes through `mapping` if it is a key
 // there, and then finds its exact spelling, or else one that differs only in
-// case or in underscores for spaces. Objects of other classes are left out, with
-// a notice; it fails if that leaves none.
+// case or in underscores for spaces. Objects of other classes are left out,
+// with a notice; it fails if that leaves none.
 absl::Status AdoptClasses(const std::vector<std::string>& classes,
                           const std::map<std::string, std::string>& mapping,
                           Dataset& dataset);
