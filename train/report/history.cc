@@ -42,13 +42,15 @@ absl::StatusOr<std::vector<EpochRow>> ParseHistory(std::string_view text,
     EpochRow& row = rows.emplace_back();
     for (const std::string_view field : SplitFields(line)) {
       double value = 0;
-      if (std::from_chars(field.begin(), field.end(), value).ptr == field.end()) {
+      if (std::from_chars(field.begin(), field.end(), value).ptr ==
+          field.end()) {
         row.push_back(value);
       }
     }
     if (row.size() != kFirstApColumn + class_count) {
-      return BadInput({}, "the checkpoint's history is not that of a run with {}",
-                      Counted(static_cast<int64_t>(class_count), "class", "classes"));
+      return BadInput(
+          {}, "the checkpoint's history is not that of a run with {}",
+          Counted(static_cast<int64_t>(class_count), "class", "classes"));
     }
   }
   return rows;

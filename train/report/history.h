@@ -33,10 +33,21 @@ enum Column {
 };
 
 inline constexpr std::array<std::string_view, kWallTimeColumn> kColumnNames = {
-    "epoch",       "step",         "elapsed_s",       "loss",
-    "lr",          "images_per_s", "data_wait_share", "peak_rss_mb",
-    "mAP50",       "mAP50_95",     "box_loss",        "object_loss",
-    "class_loss",  "validation_loss", "mAP"};
+    "epoch",
+    "step",
+    "elapsed_s",
+    "loss",
+    "lr",
+    "images_per_s",
+    "data_wait_share",
+    "peak_rss_mb",
+    "mAP50",
+    "mAP50_95",
+    "box_loss",
+    "object_loss",
+    "class_loss",
+    "validation_loss",
+    "mAP"};
 
 // One epoch, by Column. What was not measured is NaN.
 using EpochRow = std::vector<double>;

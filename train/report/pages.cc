@@ -52,12 +52,15 @@ std::string Curves(std::span<const EpochRow> epochs) {
     }
     return ToHtml(lines);
   };
-  return Grid(chart("Loss", {kLossColumn, kBoxLossColumn, kObjectLossColumn,
-                             kClassLossColumn, kValidationLossColumn}, true) +
-                  chart("Mean average precision", {kMap50Column, kMap50To95Column}) +
-                  chart("Learning rate", {kRateColumn}) +
-                  chart("Images per second", {kSpeedColumn}),
-              260);
+  return Grid(
+      chart("Loss",
+            {kLossColumn, kBoxLossColumn, kObjectLossColumn, kClassLossColumn,
+             kValidationLossColumn},
+            true) +
+          chart("Mean average precision", {kMap50Column, kMap50To95Column}) +
+          chart("Learning rate", {kRateColumn}) +
+          chart("Images per second", {kSpeedColumn}),
+      260);
 }
 
 const EpochRow* LastValidated(std::span<const EpochRow> epochs) {
@@ -70,9 +73,9 @@ const EpochRow* LastValidated(std::span<const EpochRow> epochs) {
 
 std::string Summary(std::span<const EpochRow> epochs) {
   if (epochs.empty()) return "";
-  const EpochRow& best = *std::ranges::max_element(epochs, {}, [](const EpochRow& row) {
-    return std::fmax(row[kMap50To95Column], -1);
-  });
+  const EpochRow& best = *std::ranges::max_element(
+      epochs, {},
+      [](const EpochRow& row) { return std::fmax(row[kMap50To95Column], -1); });
   Table rows = {{"", "epoch", "step", "time", "loss", "mAP50", "mAP50-95"}};
   const auto add = [&](std::string name, const EpochRow& row) {
     rows.push_back({std::move(name), fmt::format("{}", row[kEpochColumn]),

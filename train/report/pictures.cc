@@ -17,14 +17,17 @@ constexpr int kQuality = 80;
 
 absl::StatusOr<Picture> Encode(const cv::Mat& pixels, std::string caption) {
   ASSIGN_OR_RETURN(std::string jpeg, EncodeJpeg(pixels, kQuality));
-  return Picture{std::move(caption), std::move(jpeg), {pixels.cols, pixels.rows}};
+  return Picture{
+      std::move(caption), std::move(jpeg), {pixels.cols, pixels.rows}};
 }
 
 absl::StatusOr<Picture> SideBySide(const Sample& truth, const Sample& found,
                                    std::span<const std::string> classes) {
-  ASSIGN_OR_RETURN(const cv::Mat left,
+  ASSIGN_OR_RETURN(
+      const cv::Mat left,
       RenderBoxes(truth.image, LabelledBoxesOf(truth, classes), kMaxSide));
-  ASSIGN_OR_RETURN(const cv::Mat right,
+  ASSIGN_OR_RETURN(
+      const cv::Mat right,
       RenderBoxes(truth.image, LabelledBoxesOf(found, classes), kMaxSide));
   const cv::Mat gap(left.rows, 4, CV_8UC3, cv::Scalar::all(255));
   cv::Mat both;
@@ -105,8 +108,8 @@ std::vector<Picture> Comparison::Render(const Scores& scores) const {
         found.objects.push_back(ObjectOf(detection));
       }
     }
-    pictures[i] =
-        SideBySide(shown_.samples[i], found, shown_.classes).value_or(Picture{});
+    pictures[i] = SideBySide(shown_.samples[i], found, shown_.classes)
+                      .value_or(Picture{});
   });
   std::erase_if(pictures, [](const Picture& one) { return one.jpeg.empty(); });
   return pictures;
@@ -122,8 +125,9 @@ absl::StatusOr<std::string> PrecisionPlot(const Scores& scores) {
       sheet = cv::Mat((count + columns - 1) / columns * panel.rows,
                       columns * panel.cols, CV_8UC3, cv::Scalar::all(255));
     }
-    panel.copyTo(sheet({cv::Point(i % columns * panel.cols, i / columns * panel.rows),
-                        panel.size()}));
+    panel.copyTo(
+        sheet({cv::Point(i % columns * panel.cols, i / columns * panel.rows),
+               panel.size()}));
   }
   return EncodePng(sheet);
 }

@@ -28,8 +28,8 @@ class Comparison {
   Comparison() = default;
   Comparison(const Dataset& dataset, std::span<const Detections> detections);
 
-  // The truth on the left; on the right, the detections that reach their class's
-  // threshold. An image that can no longer be read is left out.
+  // The truth on the left; on the right, the detections that reach their
+  // class's threshold. An image that can no longer be read is left out.
   std::vector<Picture> Render(const Scores& scores) const;
 
  private:

@@ -73,8 +73,8 @@ Table CocoRows(const Scores& scores) {
 }
 
 Table ClassRows(const Scores& scores) {
-  Table rows = {{"class", "objects", "AP", "AP50", "AP50-95",
-                                 "threshold", "precision", "recall", "F1"}};
+  Table rows = {{"class", "objects", "AP", "AP50", "AP50-95", "threshold",
+                 "precision", "recall", "F1"}};
   for (const ClassScores& one : scores.classes) {
     std::vector<std::string> row = {one.name, WithCommas(one.objects)};
     const OperatingPoint best =
@@ -95,8 +95,8 @@ std::string ApTable(const Scores& scores, Dialect dialect) {
 }
 
 std::string DetailTables(const Scores& scores) {
-  return FormatTable(ClassRows(scores)) + '\n' +
-         FormatTable(CocoRows(scores)) + Confusions(scores);
+  return FormatTable(ClassRows(scores)) + '\n' + FormatTable(CocoRows(scores)) +
+         Confusions(scores);
 }
 
 }  // namespace ds

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "base/table.h"
 #include "formats/spec/experiment.h"
 #include "train/eval/evaluator.h"
 
@@ -19,5 +20,12 @@ std::string ApTable(const Scores& scores, Dialect dialect);
 // COCO's twelve figures, each class's best threshold, and what is most often
 // taken for what.
 std::string DetailTables(const Scores& scores);
+
+// "0.5046", or a dash for NaN.
+std::string FormatFigure(double value);
+
+// The cells of two of those tables, header first.
+Table CocoRows(const Scores& scores);
+Table ClassRows(const Scores& scores);
 
 }  // namespace ds

@@ -31,7 +31,8 @@ void SetEpochFigures(const EpochRecord& record, Dialect dialect,
                        record.validation_loss);
     return;
   }
-  const std::string mean_ap = Text(record.scores ? record.scores->mean_ap : NAN);
+  const std::string mean_ap =
+      Text(record.scores ? record.scores->mean_ap : NAN);
   status.graphical = {{"loss", Text(record.loss)},
                       {"learning_rate", Text(record.lr)},
                       {"validation_loss", Text(record.validation_loss)},
