@@ -51,14 +51,17 @@ absl::Status CheckUsage(const EvaluateOptions& options) {
 }
 
 absl::StatusOr<Exam> PrepareFromSpec(const EvaluateOptions& options) {
-  ASSIGN_OR_RETURN(TrainingInput input, options.use_training_set
-                                            ? LoadTrainingInput(options.spec)
-                                            : LoadEvaluationInput(options.spec));
-  ASSIGN_OR_RETURN(Model model, OpenModelWith(options.model_path,
-                                              input.experiment, options.spec.path));
-  return Exam{std::move(model),
-              std::move(options.use_training_set ? input.training : input.validation),
-              input.experiment.evaluation};
+  ASSIGN_OR_RETURN(TrainingInput input,
+                   options.use_training_set
+                       ? LoadTrainingInput(options.spec)
+                       : LoadEvaluationInput(options.spec));
+  ASSIGN_OR_RETURN(
+      Model model,
+      OpenModelWith(options.model_path, input.experiment, options.spec.path));
+  return Exam{
+      std::move(model),
+      std::move(options.use_training_set ? input.training : input.validation),
+      input.experiment.evaluation};
 }
 
 absl::StatusOr<Exam> PrepareFromSource(const EvaluateOptions& options) {

@@ -145,8 +145,7 @@ Destinations DestinationsOf(const InferenceOptions& options, const Job& job) {
 
 // Makes the detections the objects of `images`, under their output names.
 int64_t Label(const Job& job, float threshold,
-              std::vector<Detections> detections, Dataset& images,
-              Pen& pen) {
+              std::vector<Detections> detections, Dataset& images, Pen& pen) {
   std::vector<int> labels;
   for (const InferenceClass& one : job.classes) {
     const auto found = std::ranges::find(images.classes, one.output_name);
@@ -177,13 +176,15 @@ absl::Status Infer(const InferenceOptions& options) {
   ASSIGN_OR_RETURN(Job job, OpenJob(options));
   const float threshold = SettleThreshold(options.threshold, job.model);
   ASSIGN_OR_RETURN(Dataset images, OpenImages(options));
-  ASSIGN_OR_RETURN(PredictionFiles files,
-                   PredictionFiles::Open(DestinationsOf(options, job), options.images));
+  ASSIGN_OR_RETURN(
+      PredictionFiles files,
+      PredictionFiles::Open(DestinationsOf(options, job), options.images));
   ASSIGN_OR_RETURN(const Device device, OpenDevice(options.device));
   ASSIGN_OR_RETURN(std::vector<Detections> detections,
                    Predict(job.model, images, device));
   Pen pen = {.line_width = job.line_width};
-  const int64_t count = Label(job, threshold, std::move(detections), images, pen);
+  const int64_t count =
+      Label(job, threshold, std::move(detections), images, pen);
   RETURN_IF_ERROR(files.Write(images, pen));
   fmt::print("Found {} in {}.\n", Counted(count, "object"),
              Counted(std::ssize(images.samples), "image"));
@@ -196,8 +197,9 @@ absl::Status Infer(const InferenceOptions& options) {
 absl::Status RunInference(const InferenceOptions& options) {
   if (IsFolder(options.images) && !ResultsFolder(options).empty() &&
       RealPath(options.images) == RealPath(ResultsFolder(options))) {
-    return WithHint(CannotRun("will not write among the images in {}", options.images),
-                    "name another folder with -r");
+    return WithHint(
+        CannotRun("will not write among the images in {}", options.images),
+        "name another folder with -r");
   }
   ASSIGN_OR_RETURN(StatusLog status, StatusLog::Start(ResultsFolder(options),
                                                       "Starting inference."));
