@@ -1,9 +1,11 @@
 find_package(LibTorch 2.10 REQUIRED)
+pkg_check_modules(Pretrained REQUIRED IMPORTED_TARGET hdf5 libcurl)
+find_library(ONNX_PROTO onnx_proto REQUIRED)
 
 dskit_library(dskit_train)
 target_link_libraries(dskit_train
   PUBLIC dskit_formats
-  PRIVATE LibTorch::cpu)
+  PRIVATE LibTorch::cpu PkgConfig::Pretrained ${ONNX_PROTO})
 # Lets loops vectorise, and still keeps the order of sums, infinities and NaN.
 target_compile_options(dskit_train
   PRIVATE -ffp-contract=fast -fno-math-errno -fno-trapping-math

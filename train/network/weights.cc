@@ -51,6 +51,26 @@ int64_t CountParameters(const Graph& graph) {
   return count;
 }
 
+Array Transposed(const Array& kernel, std::array<int, 4> axes) {
+  std::array<int64_t, 4> steps = {0, 0, 0, 1};
+  for (int i = 3; i > 0; --i) steps[i - 1] = steps[i] * kernel.shape[i];
+  Array result;
+  for (const int axis : axes) result.shape.push_back(kernel.shape[axis]);
+  result.values.reserve(kernel.values.size());
+  for (int64_t a = 0; a < result.shape[0]; ++a) {
+    for (int64_t b = 0; b < result.shape[1]; ++b) {
+      for (int64_t c = 0; c < result.shape[2]; ++c) {
+        const int64_t row =
+            a * steps[axes[0]] + b * steps[axes[1]] + c * steps[axes[2]];
+        for (int64_t d = 0; d < result.shape[3]; ++d) {
+          result.values.push_back(kernel.values[row + d * steps[axes[3]]]);
+        }
+      }
+    }
+  }
+  return result;
+}
+
 Weights RandomWeights(const Graph& graph, uint64_t seed) {
   Weights weights;
   for (const auto& parameter : ParametersOf(graph)) {

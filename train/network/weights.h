@@ -1,6 +1,7 @@
 // A graph's weights, by name, on the host.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -37,6 +38,9 @@ struct Array {
 
   bool operator==(const Array&) const = default;
 };
+
+// Axis i of the result is axes[i] of `kernel`, which has four.
+Array Transposed(const Array& kernel, std::array<int, 4> axes);
 
 using Weights = std::map<std::string, Array>;
 
