@@ -1,0 +1,181 @@
+#include "train/export/onnx_layers.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace ds {
+namespace {
+
+using Integers = OnnxWriter::Integers;
+
+OnnxWriter::Attributes WindowOf(const Node& node) {
+  return {{"kernel_shape", Integers(2, node.kernel)},
+          {"strides", Integers(2, node.stride)},
+          {"pads", Integers(4, (node.kernel - 1) / 2)}};
+}
+
+class LayerWriter {
+ public:
+  LayerWriter(const Model& model, OnnxWriter& writer)
+      : model_(model),
+        nodes_(model.graph.nodes),
+        sizes_(model.graph.SizesFor(model.input.size)),
+        writer_(writer),
+        readers_(nodes_.size()) {
+    for (const Node& node : nodes_) {
+      for (const NodeId input : node.inputs) readers_[input].push_back(&node);
+    }
+  }
+
+  std::vector<std::string> Write(const std::string& input) {
+    values_ = {input};
+    for (NodeId id = 1; id < std::ssize(nodes_); ++id) {
+      values_.push_back(Activate(nodes_[id].activation, Compute(id)));
+    }
+    return ValuesOf(model_.graph.outputs);
+  }
+
+ private:
+  std::vector<std::string> ValuesOf(const std::vector<NodeId>& ids) const {
+    std::vector<std::string> names;
+    names.reserve(ids.size());
+    for (const NodeId id : ids) names.push_back(values_[id]);
+    return names;
+  }
+
+  const Array& WeightOf(const Node& node, Role role) const {
+    return model_.weights.at(WeightName(node, role));
+  }
+
+  // The batch norm that is folded into a node, or null.
+  const Node* NormIn(NodeId id) const {
+    const bool folds = nodes_[id].op == Op::kConv && readers_[id].size() == 1 &&
+                       readers_[id][0]->op == Op::kBatchNorm;
+    return folds ? readers_[id][0] : nullptr;
+  }
+
+  std::string Compute(NodeId id) {
+    const Node& node = nodes_[id];
+    const std::vector<std::string> inputs = ValuesOf(node.inputs);
+    const std::string& x = inputs.front();
+    switch (node.op) {
+      case Op::kInput:
+        break;
+      case Op::kConv:
+        return Convolve(node, NormIn(id), x);
+      case Op::kBatchNorm:
+        return NormIn(node.inputs.front()) ? x : Normalize(node, x);
+      case Op::kAdd:
+        return std::accumulate(inputs.begin() + 1, inputs.end(), x,
+                               [&](const auto& sum, const auto& term) {
+                                 return writer_.Apply("Add", {sum, term});
+                               });
+      case Op::kConcat:
+        return writer_.Apply("Concat", inputs, {{"axis", 1}});
+      case Op::kSlice:
+        return writer_.Slice(x, 1, node.first_channel, node.channels);
+      case Op::kMaxPool:
+        return Pool(id, x);
+      case Op::kUpsample:
+        return writer_.Apply("Resize",
+                             {x, writer_.Constant({{0}, {}}),
+                              writer_.Constant({{4}, {1, 1, 2, 2}})},
+                             {{"mode", "nearest"},
+                              {"coordinate_transformation_mode", "asymmetric"},
+                              {"nearest_mode", "floor"}});
+    }
+    return x;
+  }
+
+  std::string Convolve(const Node& conv, const Node* norm,
+                       const std::string& x) {
+    Array kernel = Transposed(WeightOf(conv, Role::kKernel), {0, 3, 1, 2});
+    Array bias =
+        conv.bias ? WeightOf(conv, Role::kBias)
+                  : Array{{conv.channels}, std::vector<float>(conv.channels)};
+    const size_t size = kernel.values.size() / conv.channels;
+    for (int i = 0; norm != nullptr && i < conv.channels; ++i) {
+      const auto at = [&](Role role) {
+        return WeightOf(*norm, role).values[i];
+      };
+      const float gain =
+          at(Role::kScale) / std::sqrt(at(Role::kVariance) + kBatchNormEpsilon);
+      for (size_t k = 0; k < size; ++k) kernel.values[i * size + k] *= gain;
+      bias.values[i] =
+          (bias.values[i] - at(Role::kMean)) * gain + at(Role::kShift);
+    }
+    return writer_.Apply("Conv",
+                         {x, writer_.Constant(kernel), writer_.Constant(bias)},
+                         WindowOf(conv), conv.name);
+  }
+
+  std::string Normalize(const Node& node, const std::string& x) {
+    std::vector inputs = {x};
+    for (const Role role :
+         {Role::kScale, Role::kShift, Role::kMean, Role::kVariance}) {
+      inputs.push_back(writer_.Constant(WeightOf(node, role)));
+    }
+    return writer_.Apply("BatchNormalization", inputs,
+                         {{"epsilon", kBatchNormEpsilon}}, node.name);
+  }
+
+  // ONNX pads with minus infinity where we pad with zeros, and runtimes may
+  // merge a Pad into the pool as if the two were the same. So the windows that
+  // reach over the edge get their zero afterwards.
+  std::string Pool(NodeId id, const std::string& x) {
+    const Node& node = nodes_[id];
+    const std::string pooled = writer_.Apply("MaxPool", {x}, WindowOf(node));
+    const int padding = (node.kernel - 1) / 2;
+    const NodeId input = node.inputs.front();
+    if (padding == 0 || nodes_[input].activation == Activation::kRelu) {
+      return pooled;
+    }
+    const auto is_inside = [&](int place, int length) {
+      const int first = place * node.stride - padding;
+      return first >= 0 && first + node.kernel <= length;
+    };
+    Array floor = {{1, 1, sizes_[id].height, sizes_[id].width}};
+    constexpr float kLowestHalf = -65504;  // Engines may compute in float16.
+    for (int row = 0; row < sizes_[id].height; ++row) {
+      for (int column = 0; column < sizes_[id].width; ++column) {
+        const bool inside = is_inside(row, sizes_[input].height) &&
+                            is_inside(column, sizes_[input].width);
+        floor.values.push_back(inside ? kLowestHalf : 0);
+      }
+    }
+    return writer_.Apply("Max", {pooled, writer_.Constant(floor)});
+  }
+
+  std::string Activate(Activation activation, const std::string& x) {
+    switch (activation) {
+      case Activation::kNone:
+        break;
+      case Activation::kRelu:
+        return writer_.Apply("Relu", {x});
+      case Activation::kLeakyRelu:
+        return writer_.Apply("LeakyRelu", {x}, {{"alpha", kLeakySlope}});
+      case Activation::kMish:
+        return writer_.Apply(
+            "Mul",
+            {x, writer_.Apply("Tanh", {writer_.Apply("Softplus", {x})})});
+    }
+    return x;
+  }
+
+  const Model& model_;
+  const std::vector<Node>& nodes_;
+  const std::vector<Size> sizes_;
+  OnnxWriter& writer_;
+  std::vector<std::vector<const Node*>> readers_;  // For each node.
+  std::vector<std::string> values_;  // For each node that is written.
+};
+
+}  // namespace
+
+std::vector<std::string> WriteLayers(const Model& model,
+                                     const std::string& input,
+                                     OnnxWriter& writer) {
+  return LayerWriter(model, writer).Write(input);
+}
+
+}  // namespace ds
