@@ -11,7 +11,6 @@
 #include "formats/image/probe.h"
 #include "formats/open_dataset.h"
 #include "formats/status_log.h"
-#include "train/pretrained/open_model.h"
 #include "train/report/pictures.h"
 #include "train/report/prediction_files.h"
 #include "train/run/predict.h"
@@ -53,13 +52,7 @@ absl::StatusOr<Job> OpenJob(const InferenceOptions& options) {
     return WithHint(CannotRun("there is no model to run"), "name one with -m");
   }
   Job job;
-  if (options.spec.path.empty()) {
-    ASSIGN_OR_RETURN(job.model, OpenModel(options.model_path, nullptr));
-  } else {
-    ASSIGN_OR_RETURN(const Experiment experiment, LoadExperiment(options.spec));
-    ASSIGN_OR_RETURN(job.model, OpenModelWith(options.model_path, experiment,
-                                              options.spec.path));
-  }
+  ASSIGN_OR_RETURN(job.model, OpenModelWith(options.model_path, options.spec));
   for (const std::string& name : job.model.classes) {
     job.classes.push_back({.name = name, .output_name = name});
   }

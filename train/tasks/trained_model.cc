@@ -10,7 +10,6 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "train/pretrained/open_model.h"
-#include "validate/training_input.h"
 
 namespace ds {
 namespace {
@@ -73,6 +72,13 @@ absl::StatusOr<Model> OpenModelWith(const std::string& path,
     detectnet->classes = std::get<DetectNetConfig>(experiment.detector).classes;
   }
   return model;
+}
+
+absl::StatusOr<Model> OpenModelWith(const std::string& path,
+                                    const SpecRequest& spec) {
+  if (spec.path.empty()) return OpenModel(path, nullptr);
+  ASSIGN_OR_RETURN(const Experiment experiment, LoadExperiment(spec));
+  return OpenModelWith(path, experiment, spec.path);
 }
 
 absl::StatusOr<Model> OpenModelWith(const std::string& path,

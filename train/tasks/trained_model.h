@@ -8,6 +8,7 @@
 #include "formats/spec/experiment.h"
 #include "formats/spec/inference.h"
 #include "train/network/model.h"
+#include "validate/training_input.h"
 
 namespace ds {
 
@@ -17,6 +18,10 @@ namespace ds {
 absl::StatusOr<Model> OpenModelWith(const std::string& path,
                                     const Experiment& experiment,
                                     const std::string& spec_path);
+
+// The same with the spec at `spec.path`, or as it is if there is none.
+absl::StatusOr<Model> OpenModelWith(const std::string& path,
+                                    const SpecRequest& spec);
 
 // The same for DetectNet_v2's inference spec, which sets the input's size too.
 // A model that TAO trained needs the experiment_spec.txt of its results folder.
