@@ -89,7 +89,12 @@ absl::Status InputFile::ReadInto(int64_t offset, std::span<char> buffer) const {
 
 absl::StatusOr<std::string> InputFile::Read(int64_t offset,
                                             int64_t length) const {
-  std::string bytes(std::max<int64_t>(0, std::min(length, size_ - offset)), 0);
+  // Room for simdjson's padding spares it a copy of a huge file.
+  constexpr int64_t kPadding = 64;
+  length = std::max<int64_t>(0, std::min(length, size_ - offset));
+  std::string bytes;
+  bytes.reserve(length + kPadding);
+  bytes.resize(length);
   RETURN_IF_ERROR(ReadInto(offset, bytes));
   return bytes;
 }

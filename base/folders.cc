@@ -61,10 +61,7 @@ struct Walker {
     if (!entries.ok()) return entries.status();
     const bool is_top = real_parents.empty();
     if (!is_top && IsResultsOrEnvironment(*entries)) return absl::OkStatus();
-    for (const FolderEntry& entry : *entries) {
-      if (entry.is_folder || IsJunk(entry.name)) continue;
-      files.push_back(JoinPath(folder, entry.name));
-    }
+    std::ranges::move(folders.FilesIn(folder), std::back_inserter(files));
     real_parents.push_back(real);
     for (const FolderEntry& entry : *entries) {
       if (!entry.is_folder || IsJunk(entry.name)) continue;
@@ -129,6 +126,22 @@ bool Folders::IsFile(std::string_view path) {
   if (!entries.ok()) return false;
   const FolderEntry* entry = Find(*entries, NameOf(path));
   return entry != nullptr && !entry->is_folder;
+}
+
+bool Folders::Has(std::string_view path) {
+  const auto& entries = List(FolderOf(path));
+  return entries.ok() && Find(*entries, NameOf(path)) != nullptr;
+}
+
+std::vector<std::string> Folders::FilesIn(std::string_view folder) {
+  std::vector<std::string> files;
+  const auto& entries = List(folder);
+  if (!entries.ok()) return files;
+  for (const FolderEntry& entry : *entries) {
+    if (entry.is_folder || IsJunk(entry.name)) continue;
+    files.push_back(JoinPath(folder, entry.name));
+  }
+  return files;
 }
 
 absl::StatusOr<std::vector<std::string>> Folders::Walk(

@@ -54,6 +54,11 @@ class Folders {
 
   bool IsFolder(std::string_view path) { return List(path).ok(); }
   bool IsFile(std::string_view path);
+  // Whether its folder lists it, as a file or a folder.
+  bool Has(std::string_view path);
+
+  // The files in `folder` itself that Walk would give.
+  std::vector<std::string> FilesIn(std::string_view folder);
 
   // The files below `folder`, each joined to it: a folder's own files by name,
   // then its folders by name. Follows links, except those that would loop.

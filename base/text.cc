@@ -18,15 +18,20 @@ bool IsSpace(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 bool IsAscii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 
-absl::StatusOr<std::string> ToUtf8(std::string bytes, const char* encoding) {
-  std::string text(bytes.size() * 2, 0);
+}  // namespace
+
+absl::StatusOr<std::string> ToUtf8(std::string bytes,
+                                   const std::string& encoding) {
+  std::string text(bytes.size() * 3, 0);
   char* in = bytes.data();
   char* out = text.data();
   size_t in_left = bytes.size();
   size_t out_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(converter) != -1) {
+    iconv(converter, &in, &in_left, &out, &out_left);
+    iconv_close(converter);
+  }
   if (in_left > 0) {
     return WithHint(BadInput({}, "the text stops being {} at byte {}", encoding,
                              bytes.size() - in_left),
@@ -35,8 +40,6 @@ absl::StatusOr<std::string> ToUtf8(std::string bytes, const char* encoding) {
   text.resize(text.size() - out_left);
   return text;
 }
-
-}  // namespace
 
 absl::StatusOr<std::string> DecodeText(std::string bytes) {
   using std::string_view_literals::operator""sv;

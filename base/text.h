@@ -15,6 +15,10 @@ namespace ds {
 // without one the bytes are returned as they are.
 absl::StatusOr<std::string> DecodeText(std::string bytes);
 
+// From an encoding that a file declares, such as "GBK".
+absl::StatusOr<std::string> ToUtf8(std::string bytes,
+                                   const std::string& encoding);
+
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
 // Without their ends, which may be LF, CRLF or CR. Line n is element n - 1.

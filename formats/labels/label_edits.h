@@ -18,6 +18,9 @@ std::vector<TextEdit> RemoveSpans(Format format, const std::string& path,
                                   std::string_view text,
                                   std::vector<Span> spans);
 
+// The same for one span of a file that is not JSON.
+TextEdit RemoveLine(const std::string& path, std::string_view text, Span span);
+
 // Writes other numbers, in the object's own convention. Numbers that stay the
 // same keep their spelling. Not for a box that was derived from an outline.
 std::vector<TextEdit> RewriteBox(Format format, const Sample& sample,
@@ -28,5 +31,20 @@ std::vector<TextEdit> RewriteBox(Format format, const Sample& sample,
 std::vector<TextEdit> RewriteClass(Format format, const Sample& sample,
                                    const Object& object, std::string_view text,
                                    std::string_view replacement);
+
+// Writes another <filename> into a VOC file.
+std::vector<TextEdit> RewriteVocFileName(const std::string& path,
+                                         std::string_view text,
+                                         std::string_view name);
+
+// Adds what can be derived to the annotations of a COCO file: `area`,
+// `iscrowd`, `bbox` from a polygon, and an `id`.
+std::vector<TextEdit> CompleteCocoAnnotations(const Dataset& dataset,
+                                              const std::string& path,
+                                              std::string_view text);
+
+// Gives unused ids to the annotations whose id is 0 or was used before.
+std::vector<TextEdit> RenumberCocoAnnotations(const std::string& path,
+                                              std::string_view text);
 
 }  // namespace ds

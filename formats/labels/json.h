@@ -1,0 +1,34 @@
+// Finding one's way in JSON text, for messages and edits. Reading in bulk is
+// simdjson's job.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ds {
+
+// The text of the value that `text` starts with.
+std::string_view JsonValueAt(std::string_view text);
+
+// The texts of an array's elements, or of an object's keys and values in turn.
+std::vector<std::string_view> JsonChildren(std::string_view value);
+
+// The text of a member's value.
+std::optional<std::string_view> JsonMember(std::string_view object,
+                                           std::string_view key);
+
+// A scalar's text without its quotes. Escapes stay as they are.
+std::string_view Unquoted(std::string_view token);
+
+struct JsonError {
+  size_t offset = 0;
+  std::string message;
+};
+
+// The first fault in `text`. simdjson is fast because it does not track where
+// that is; this is slow, and for files that it has refused.
+JsonError FindJsonError(std::string_view text);
+
+}  // namespace ds

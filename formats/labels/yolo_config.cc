@@ -1,0 +1,241 @@
+#include "formats/labels/yolo_config.h"
+
+#include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/text.h"
+#include "formats/labels/label_edits.h"
+#include "formats/labels/label_file.h"
+#include "formats/labels/layout/folder_names.h"
+
+namespace ds {
+namespace {
+
+// yaml-cpp shares the nodes of aliases, and we look only two levels down, so
+// these bound what aliases can multiply.
+constexpr size_t kMaxValueBytes = 1024;
+constexpr size_t kMaxSources = 10'000;
+
+using Value = YoloConfig::Value;
+
+std::optional<int> ParseIndex(std::string_view text) {
+  const double number = ParseNumber(text).value_or(-1);
+  if (number < 0 || number >= kMaxClasses || number != std::floor(number)) {
+    return std::nullopt;
+  }
+  return static_cast<int>(number);
+}
+
+class YamlReader {
+ public:
+  explicit YamlReader(TextFile& file) : file_(file) {}
+
+  // Throws YAML::Exception.
+  YoloConfig Read() {
+    std::string text(file_.text());
+    for (size_t i = 0; i < text.size(); ++i) {
+      if (EndsLine(text, i)) text[i] = '\n';
+    }
+    const YAML::Node document = YAML::Load(text);
+    if (!document.IsMap()) {
+      Refuse(document, "expected keys such as train, val and names");
+    }
+    // As in PyYAML, the later of two equal keys counts.
+    std::map<std::string, YAML::Node> values;
+    for (const auto& pair : document) {
+      values.erase(pair.first.Scalar());
+      values.emplace(pair.first.Scalar(), pair.second);
+    }
+    for (const auto& [key, node] : values) {
+      if (!node.IsNull()) ReadKey(key, node);
+    }
+    return std::move(config_);
+  }
+
+ private:
+  [[noreturn]] static void Refuse(const YAML::Node& node,
+                                  const std::string& message) {
+    throw YAML::Exception(node.Mark(), message);
+  }
+
+  Value ValueOf(const YAML::Node& node) const {
+    if (!node.IsScalar() && !node.IsNull()) Refuse(node, "expected one value");
+    const std::string_view text = file_.text();
+    std::string_view rest =
+        text.substr(std::clamp<int>(node.Mark().pos, 0, text.size()));
+    // A class may be called "null".
+    if (node.IsNull()) {
+      rest = rest.substr(0, LowerCase(rest.substr(0, 4)) == "null" ? 4 : 0);
+      return {std::string(rest), rest};
+    }
+    if (node.Scalar().size() > kMaxValueBytes) {
+      Refuse(node,
+             fmt::format("a value of more than {} bytes", kMaxValueBytes));
+    }
+    if (rest.starts_with('"') || rest.starts_with('\'')) rest.remove_prefix(1);
+    // Escapes, anchors and block scalars are not written as they read.
+    const bool is_plain = rest.starts_with(node.Scalar());
+    return {node.Scalar(), rest.substr(0, is_plain ? node.Scalar().size() : 0)};
+  }
+
+  void ReadKey(const std::string& written_key, const YAML::Node& node) {
+    const std::string key = LowerCase(written_key);
+    const FolderMeaning meaning = MeaningOf(key);
+    if (key == "path") {
+      config_.root = ValueOf(node);
+    } else if (key == "nc") {
+      config_.count = ValueOf(node);
+    } else if (key == "names") {
+      ReadNames(node);
+    } else if (key == "kpt_shape" && node.IsSequence() && node.size() == 2) {
+      config_.pose_values =
+          ParseIndex(node[0].Scalar()).value_or(0) *
+          std::min(ParseIndex(node[1].Scalar()).value_or(0), 3);
+    } else if (!meaning.split.empty() && !meaning.holds_labels &&
+               key != "trainval" && !node.IsMap()) {
+      if (node.size() > kMaxSources) {
+        Refuse(node,
+               fmt::format("more than {} paths", WithCommas(kMaxSources)));
+      }
+      const auto add = [&](const YAML::Node& path) {
+        Value value = ValueOf(path);
+        if (value.text.empty()) return;
+        config_.sources.push_back(
+            {meaning.split, written_key, std::move(value)});
+      };
+      if (node.IsScalar()) add(node);
+      for (const YAML::Node& path : node) add(path);
+    }
+  }
+
+  void ReadNames(const YAML::Node& node) {
+    if (node.IsScalar()) {
+      config_.names_file = ValueOf(node);
+      return;
+    }
+    if (node.size() > kMaxClasses) {
+      Refuse(node, fmt::format("more than {} names", WithCommas(kMaxClasses)));
+    }
+    std::map<int, Value> names;
+    for (const auto& entry : node) {
+      if (node.IsSequence()) {
+        names.emplace(names.size(), ValueOf(entry));
+        continue;
+      }
+      const std::optional<int> id = ParseIndex(entry.first.Scalar());
+      if (!id) Refuse(entry.first, "expected a class id, from 0 to 99999");
+      if (!names.emplace(*id, ValueOf(entry.second)).second) {
+        Refuse(entry.first, fmt::format("the id {} is named twice", *id));
+      }
+    }
+    auto& entries = config_.names.entries;
+    for (auto& [id, name] : names) {
+      if (id > std::ssize(entries) || name.text.empty()) {
+        const int gap = entries.size();
+        file_.Report(
+            name.part,
+            {"class-count-mismatch", fmt::format("the id {} has no name", gap),
+             "number the names from 0, without gaps", true});
+      }
+      while (id >= std::ssize(entries)) {
+        entries.push_back(
+            {std::to_string(entries.size()), std::to_string(entries.size())});
+      }
+      if (name.text.empty()) continue;
+      file_.CheckEncoding(name.text, name.part);
+      entries[id].name = std::move(name.text);
+      entries[id].source = file_.SpanOf(name.part);
+    }
+  }
+
+  TextFile& file_;
+  YoloConfig config_{.names = {file_.path()}};
+};
+
+}  // namespace
+
+YoloConfig ParseDataYaml(TextFile& file) {
+  if (file.has_problems()) return {};
+  const auto report = [&](const YAML::Mark& mark, const std::string& message) {
+    const int offset = std::clamp<int>(mark.pos, 0, file.text().size());
+    file.Report(file.text().substr(offset), {"label-parse-error", message});
+  };
+  try {
+    return YamlReader(file).Read();
+  } catch (const YAML::DeepRecursion& error) {
+    report(error.mark, fmt::format("values nest {} deep", error.depth()));
+  } catch (const YAML::ParserException& error) {
+    report(error.mark, "not valid YAML: " + error.msg);
+  } catch (const YAML::Exception& error) {
+    report(error.mark, error.msg);
+  }
+  return {};
+}
+
+YoloConfig ParseObjData(TextFile& file) {
+  YoloConfig config;
+  for (std::string_view line : SplitLines(file.text())) {
+    line = Trim(line);
+    if (line.empty() || line[0] == '#' || line[0] == ';') continue;
+    const size_t equals = line.find('=');
+    if (equals == line.npos) {
+      file.Report(line, {"label-parse-error", "expected KEY = VALUE"});
+      continue;
+    }
+    const std::string key = LowerCase(Trim(line.substr(0, equals)));
+    std::string_view part = line.substr(equals + 1);
+    part = Trim(part.substr(0, part.find(" #")));
+    if (part.size() >= 2 && part.front() == '"' && part.back() == '"') {
+      part = part.substr(1, part.size() - 2);
+    }
+    if (part.empty()) continue;
+    Value value{std::string(part), part};
+    if (key == "classes") {
+      config.count = std::move(value);
+    } else if (key == "names") {
+      config.names_file = std::move(value);
+    } else if (key != "eval" &&
+               !SplitOf(key).empty()) {  // eval names a metric.
+      config.sources.push_back({SplitOf(key), key, std::move(value)});
+    }
+  }
+  return config;
+}
+
+ClassList ParseNames(TextFile& file, bool ids_matter) {
+  ClassList list{file.path()};
+  const std::string_view text = Trim(file.text());
+  const bool is_label_map = text.starts_with("# label:");
+  for (const std::string_view line : SplitLines(text)) {
+    std::string_view name = Trim(line);
+    if (is_label_map) name = name.substr(0, name.find(':'));
+    // CVAT lists the colour of a mask's background.
+    if (is_label_map && (name.starts_with('#') || name == "background"))
+      continue;
+    if (name.empty()) {
+      if (!ids_matter) continue;
+      file.Report(line, {"class-count-mismatch",
+                         "a blank line between names: some tools give it an "
+                         "id and others do not",
+                         "remove the line, or give it a name"})
+          .mend.push_back(
+              RemoveLine(file.path(), file.text(), file.SpanOf(line)));
+    } else if (list.entries.size() == kMaxClasses) {
+      file.Report(line,
+                  {"label-parse-error",
+                   fmt::format("more than {} names", WithCommas(kMaxClasses))});
+      break;
+    } else {
+      file.CheckEncoding(name, name);
+      list.entries.push_back({std::to_string(list.entries.size()),
+                              std::string(name), file.SpanOf(name)});
+    }
+  }
+  return list;
+}
+
+}  // namespace ds
