@@ -31,6 +31,7 @@ inline Experiment YoloExperiment(int version, BackboneKind kind, int depth,
     config.heads.push_back(
         {.anchors = {{side, side}, {2 * side, side}, {side, 2 * side}}});
   }
+  config.class_weights.assign(classes, 1);
   experiment.detector = config;
   return experiment;
 }

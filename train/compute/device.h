@@ -67,4 +67,24 @@ class Buffer {
   std::shared_ptr<void> memory_;
 };
 
+// Lets a device read the host's arrays, one after another.
+template <typename T>
+class Staged {
+ public:
+  explicit Staged(Device device) : device_(device) {}
+
+  // Valid until the next call, while `values` live.
+  const T* Of(std::span<const T> values) {
+    if (!device_.cuda) return values.data();
+    if (buffer_.size() < values.size())
+      buffer_ = Buffer<T>(device_, values.size());
+    buffer_.Upload(values);
+    return buffer_.data();
+  }
+
+ private:
+  Device device_;
+  Buffer<T> buffer_;
+};
+
 }  // namespace ds

@@ -4,6 +4,7 @@
 
 #include "train/cuda/kernels.h"
 #include "train/detectors/detectnet_math.h"
+#include "train/detectors/yolo_math.h"
 #include "train/run/optimizer_math.h"
 
 namespace ds {
@@ -84,5 +85,9 @@ template void CudaForEach(int64_t, const Update<Adam<true>>&);
 template void CudaForEach(int64_t, const Update<Sgd>&);
 template void CudaForEach(int64_t, const Update<RmsProp>&);
 template void CudaForEach(int64_t, const Average&);
+template void CudaForEach(int64_t, const ClearSums&);
+template void CudaSumEach(int, int, const YoloMatcher&, Sums*);
+template void CudaSumEach(int, int, const YoloPredictionLoss&, Sums*);
+template void CudaSumEach(int, int, const YoloClassCosts&, Sums*);
 
 }  // namespace ds

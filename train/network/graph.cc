@@ -2,16 +2,50 @@
 
 #include <algorithm>
 
-#include "base/status.h"
-
 namespace ds {
+namespace {
+
+constexpr int kMaxNodes = 10'000;
+constexpr int kMaxChannels = 65'536;
+constexpr int kMaxKernel = 31;
+constexpr int kMaxSide = 16'384;
+
+bool Within(int value, int low, int high) {
+  return value >= low && value <= high;
+}
+
+bool FitsItsInputs(const Graph& graph, NodeId id) {
+  const Node& node = graph.nodes[id];
+  const bool has_window = node.op == Op::kConv || node.op == Op::kMaxPool;
+  const bool joins = node.op == Op::kAdd || node.op == Op::kConcat;
+  if (!Within(node.channels, 1, kMaxChannels) ||
+      !Within(node.kernel, 1, has_window ? kMaxKernel : 1) ||
+      !Within(node.stride, 1, has_window ? 2 : 1) ||
+      (node.op == Op::kInput) != (id == 0) ||
+      !Within(node.inputs.size(), id > 0, joins ? kMaxNodes : id > 0)) {
+    return false;
+  }
+  int total = 0;
+  for (const NodeId input : node.inputs) {
+    if (!Within(input, 0, id - 1)) return false;
+    if (node.op == Op::kAdd && graph.nodes[input].channels != node.channels)
+      return false;
+    total += graph.nodes[input].channels;
+  }
+  if (node.op == Op::kConv) return node.kernel % 2 == 1;
+  if (node.op == Op::kSlice)
+    return Within(node.first_channel, 0, total - node.channels);
+  return node.op == Op::kInput || node.op == Op::kAdd || total == node.channels;
+}
+
+}  // namespace
 
 std::vector<Size> Graph::SizesFor(Size input) const {
   std::vector<Size> sizes;
   sizes.reserve(nodes.size());
   for (const Node& node : nodes) {
     const auto side = [&](int length) {
-      if (node.op == Op::kUpsample) return length * 2;
+      if (node.op == Op::kUpsample) return std::min(length, kMaxSide) * 2;
       const int padding = (node.kernel - 1) / 2;
       return (length + 2 * padding - node.kernel) / node.stride + 1;
     };
@@ -19,6 +53,38 @@ std::vector<Size> Graph::SizesFor(Size input) const {
     sizes.push_back({side(from.width), side(from.height)});
   }
   return sizes;
+}
+
+absl::Status CheckGraph(const Graph& graph, const InputConfig& input) {
+  const int count = graph.nodes.size();
+  const auto is_node = [&](NodeId id) { return Within(id, 1, count - 1); };
+  if (!Within(count, 2, kMaxNodes) ||
+      graph.nodes[0].channels != input.channels || graph.outputs.empty() ||
+      !std::ranges::all_of(graph.outputs, is_node)) {
+    return BadInput(
+        {}, "the graph must have 2 to {} layers, from its input to its outputs",
+        kMaxNodes);
+  }
+  for (NodeId id = 0; id < count; ++id) {
+    if (FitsItsInputs(graph, id)) continue;
+    return BadInput({}, "the layer {} does not fit its inputs",
+                    graph.nodes[id].name);
+  }
+  const std::vector<Size> sizes = graph.SizesFor(input.size);
+  for (NodeId id = 0; id < count; ++id) {
+    const std::vector<NodeId>& inputs = graph.nodes[id].inputs;
+    const auto is_alike = [&](NodeId it) {
+      return sizes[it] == sizes[inputs.front()];
+    };
+    if (Within(sizes[id].width, 1, kMaxSide) &&
+        Within(sizes[id].height, 1, kMaxSide) &&
+        std::ranges::all_of(inputs, is_alike)) {
+      continue;
+    }
+    return BadInput({}, "the layer {} cannot take an input of {}",
+                    graph.nodes[id].name, ToString(input.size));
+  }
+  return absl::OkStatus();
 }
 
 GraphBuilder::GraphBuilder(int input_channels) {

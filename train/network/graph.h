@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/status.h"
 #include "formats/dataset/geometry.h"
 #include "formats/spec/experiment.h"
 
@@ -60,6 +61,10 @@ struct Graph {
 
   bool operator==(const Graph&) const = default;
 };
+
+// For graphs from files: whether every node fits its inputs at this input, and
+// the whole is within limits far above any detector's.
+absl::Status CheckGraph(const Graph& graph, const InputConfig& input);
 
 // Appends nodes to a graph. Each call returns the node that it adds last.
 class GraphBuilder {

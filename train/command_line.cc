@@ -1,0 +1,130 @@
+#include "train/command_line.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "base/command_line.h"
+#include "train/tasks/train.h"
+
+namespace ds {
+namespace {
+
+constexpr char kExamples[] = R"(Examples:
+  dstrain spec.txt                       train; the same command resumes
+  dstrain spec.txt --time-limit 600      fit the whole schedule into ten minutes
+  dstrain spec.txt --set training_config.num_epochs=120
+  dstrain yolo_v4 train -e spec.txt -r results --mount ~/data=/workspace/data
+  dstrain train --help                   a task's flags)";
+
+// TAO wants one of these before the task. Here the spec tells the network.
+constexpr std::array<std::string_view, 4> kNetworks = {
+    "detectnet_v2", "yolo_v3", "yolo_v4", "yolo_v4_tiny"};
+
+using Task = std::function<absl::Status()>;
+
+// Flags of TAO's that change nothing here.
+void AddHarmlessFlags(CLI::App& task) {
+  task.add_option("-k,--key")->group("");
+  task.add_option("--num_processes")->group("");
+  task.add_flag("--use_amp,--enable_determinism,--launch_cuda_blocking")
+      ->group("");
+}
+
+// Adds a task with the flags that all of TAO's have.
+CLI::App& AddTask(CLI::App& app, const std::string& name,
+                  const std::string& description) {
+  CLI::App& task = *app.add_subcommand(name, description);
+  AddLogFileFlag(task);
+  AddHarmlessFlags(task);
+  task.add_option("--gpus", "Cards to use; only 1 so far")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1).description(""));
+  task.add_option_function<int>(
+          "--gpu_index",
+          [](int index) {
+            setenv("CUDA_VISIBLE_DEVICES", std::to_string(index).c_str(), 1);
+          },
+          "The card to use")
+      ->type_name("I");
+  return task;
+}
+
+void AddSpecFlags(CLI::App& task, SpecRequest& spec) {
+  task.add_option("--set", spec.overrides, "Change a field of the spec")
+      ->type_name("a[0].b=VALUE")
+      ->allow_extra_args(false);
+  task.add_option("--mount", spec.mounts,
+                  "Where a container's path is on this machine")
+      ->type_name("HOST=CONTAINER")
+      ->allow_extra_args(false);
+}
+
+void AddDeviceFlag(CLI::App& task, std::string& device) {
+  task.add_option("--device", device, "Default: CUDA if there is a card")
+      ->type_name("cpu|cuda")
+      ->check(CLI::IsMember({"cpu", "cuda"}).description(""));
+}
+
+Task AddTrain(CLI::App& app) {
+  const auto options = std::make_shared<TrainOptions>();
+  CLI::App& task = AddTask(app, "train", "Train a detector (the default task)");
+  task.add_option("spec,-e,--experiment_spec_file", options->spec.path,
+                  "The training spec")
+      ->type_name("SPEC")
+      ->required();
+  task.add_option("-r,--results_dir", options->results,
+                  "Default: runs/NAME, after the spec")
+      ->type_name("DIR");
+  AddSpecFlags(task, options->spec);
+  AddDeviceFlag(task, options->device);
+  task.add_option("--max-steps", options->max_steps,
+                  "Pause when the run has taken N steps")
+      ->type_name("N")
+      ->check(CLI::Validator(CLI::PositiveNumber).description(""));
+  task.add_option("--time-limit", options->time_limit_s,
+                  "Fit the schedule into this time")
+      ->type_name("SECONDS")
+      ->check(CLI::Validator(CLI::PositiveNumber).description(""));
+  task.add_flag("-v,--verbose", options->verbose, "List the network's layers");
+  task.add_option("-n,--model_name", options->model_name,
+                  "Also save the model as weights/NAME.safetensors")
+      ->type_name("NAME");
+  return [options] { return RunTrain(*options); };
+}
+
+}  // namespace
+
+int RunDstrain(std::vector<std::string> arguments) {
+  CLI::App app("Trains object detectors from TAO's specs, on CUDA or the CPU.",
+               "dstrain");
+  AddCommonFlags(app);
+  const std::map<std::string, Task> tasks = {
+      {"train", AddTrain(app)},
+  };
+  app.footer(kExamples);
+  app.require_subcommand(1);
+
+  if (!arguments.empty() &&
+      std::ranges::count(kNetworks, arguments.front()) > 0) {
+    arguments.erase(arguments.begin());
+  }
+  auto named = std::ranges::find_if(
+      arguments, [&](const std::string& it) { return tasks.contains(it); });
+  const bool asks_about_us =
+      arguments.empty() || arguments.front() == "--help" ||
+      arguments.front() == "-h" || arguments.front() == "--version";
+  if (named == arguments.end() && !asks_about_us)
+    named = arguments.insert(arguments.begin(), "train");
+  if (named != arguments.end())
+    ExpandAbbreviations(*app.get_subcommand(*named), arguments);
+  if (arguments.empty()) arguments = {"--help"};
+
+  return ParseAndRun(app, std::move(arguments), [&] {
+    return tasks.at(app.get_subcommands().front()->get_name())();
+  });
+}
+
+}  // namespace ds

@@ -1,0 +1,25 @@
+// Draws plans, in either dialect of augmentation.
+#pragma once
+
+#include <vector>
+
+#include "base/random.h"
+#include "formats/dataset/dataset.h"
+#include "formats/spec/experiment.h"
+#include "train/data/plan.h"
+
+namespace ds {
+
+// A plan that shows `sample`, and in a mosaic three others, at `input`, which
+// is one of InputSizes().
+Plan DrawPlan(const Experiment& experiment, const Dataset& dataset, int sample,
+              Size input, Random& random);
+
+// The spec's size, or twelve that span 0.6 to 1.5 times it: each size costs
+// the convolutions some set-up.
+std::vector<Size> InputSizes(const Experiment& experiment);
+
+// The size at which an image is worth keeping: plans seldom enlarge it more.
+Size UsefulSize(const Experiment& experiment, Size image);
+
+}  // namespace ds

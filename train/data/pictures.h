@@ -1,0 +1,15 @@
+// A batch, turned back into pictures for the report.
+#pragma once
+
+#include <vector>
+
+#include "train/data/loader.h"
+#include "train/report/training_report.h"
+
+namespace ds {
+
+// Of its first few images.
+std::vector<TrainingPicture> PicturesOf(const Batch& batch,
+                                        const Experiment& experiment);
+
+}  // namespace ds

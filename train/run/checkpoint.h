@@ -1,0 +1,53 @@
+// A run's whole state in one file, which is also a model.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/status.h"
+#include "train/network/model.h"
+#include "train/run/schedule.h"
+
+namespace ds {
+
+// What a run must not change half-way.
+struct RunIdentity {
+  std::string spec;  // Resolved.
+  uint64_t training_hash = 0;
+  uint64_t validation_hash = 0;
+};
+
+struct RunState {
+  RunIdentity identity;
+  int64_t step = 0;
+  int closed_epochs = 0;    // Those that are validated and recorded.
+  int slice = 0;            // The images that go through the network at a time.
+  double elapsed_s = 0;     // Over all sittings.
+  double epoch_s = 0;       // Spent on the open epoch's steps...
+  double epoch_wait_s = 0;  // ...and of that, on waiting for data.
+  double best_score = -1;
+  double spent_limit_s = 0;  // The --time-limit that ended the run, if one did.
+  bool concluded = false;    // Its model is validated and written, at `step`.
+  ScheduleState schedule;
+  std::string history;  // The report's.
+};
+
+struct Checkpoint {
+  Model model;
+  Weights learner;  // Learner::State().
+  RunState state;
+  std::string path;  // Where it was read.
+};
+
+absl::StatusOr<Checkpoint> LoadCheckpoint(const std::string& path);
+
+// The newest in a results folder that is whole, with a notice for each newer
+// one that is not. Fails if there are some and none is whole.
+absl::StatusOr<std::optional<Checkpoint>> LoadNewestCheckpoint(
+    const std::string& results);
+
+// Adds it to a results folder, and only then removes all but one earlier.
+absl::Status SaveCheckpoint(const std::string& results, Checkpoint checkpoint);
+
+}  // namespace ds

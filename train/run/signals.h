@@ -1,0 +1,15 @@
+// Signals that ask a run to save itself.
+#pragma once
+
+namespace ds {
+
+enum class Request { kNone, kSave, kSaveAndStop };
+
+// SIGINT, SIGTERM and SIGHUP stop a run; a second one ends it at once. SIGUSR1,
+// SIGUSR2 and SIGXCPU are what schedulers warn with.
+void CatchSignals();
+
+// What has been asked since the last call.
+Request TakeRequest();
+
+}  // namespace ds

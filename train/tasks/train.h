@@ -1,0 +1,25 @@
+// dstrain train: from a spec to a model.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/status.h"
+#include "validate/training_input.h"
+
+namespace ds {
+
+struct TrainOptions {
+  SpecRequest spec;
+  std::string results;  // Empty for runs/NAME.
+  std::string device;
+  std::string model_name;  // TAO's name for a copy of the model.
+  std::optional<int64_t> max_steps;
+  std::optional<double> time_limit_s;
+  bool verbose = false;
+};
+
+absl::Status RunTrain(const TrainOptions& options);
+
+}  // namespace ds
