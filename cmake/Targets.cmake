@@ -5,7 +5,7 @@ add_compile_options(
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${DSKIT_WERROR}>>:-Werror>"
   # GCC 12 raises these falsely inside libstdc++ and Abseil.
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
-add_link_options(LINKER:--as-needed)
+add_link_options(LINKER:--as-needed,--gc-sections)
 
 # A static library of every source below the current folder, except main.cc.
 function(dskit_library name)
