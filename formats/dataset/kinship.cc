@@ -14,6 +14,7 @@
 #include "base/string_map.h"
 #include "base/text.h"
 #include "formats/dataset/likeness.h"
+#include "formats/dataset/twins.h"
 #include "formats/image/probe.h"
 
 namespace ds {
@@ -254,24 +255,25 @@ std::vector<Sequence> FindSequences(const Dataset& dataset,
   return sequences;
 }
 
-std::vector<int> FindKin(const Dataset& dataset) {
+std::vector<int> FindKin(const Dataset& dataset, size_t max_frames) {
   const size_t count = dataset.samples.size();
   DisjointSets kin(count);
   for (const Groups& groups :
-       {FindCopies(dataset), FindAugmentedCopies(dataset)}) {
+       {FindCopies(dataset), FindAugmentedCopies(dataset),
+        FindTwins(dataset)}) {
     for (const std::vector<int>& group : groups) {
       for (const int sample : group) kin.Unite(group[0], sample);
     }
   }
   // Cuts lie at round numbers, so they stay where they are as a dataset grows.
-  const int64_t stretch = std::max<size_t>(8, std::bit_floor(count / 10));
+  const int64_t stretch = std::bit_floor(max_frames);
   for (const Sequence& sequence : FindSequences(dataset)) {
     const std::vector<Sequence::Frame>& frames = sequence.frames;
     const auto stretch_of = [&](size_t i) {
       return frames[i].number / sequence.step / stretch;
     };
     for (size_t i = 1; i < frames.size(); ++i) {
-      if (frames.size() <= count / 10 || stretch_of(i) == stretch_of(i - 1)) {
+      if (frames.size() <= max_frames || stretch_of(i) == stretch_of(i - 1)) {
         kin.Unite(frames[i - 1].sample, frames[i].sample);
       }
     }

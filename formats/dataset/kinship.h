@@ -50,10 +50,10 @@ struct Sequence {
 std::vector<Sequence> FindSequences(const Dataset& dataset,
                                     bool across_splits = false);
 
-// For each sample, the lowest index among its kin: copies, augmented copies
-// and neighbouring frames. A long recording is cut into stretches, so that one
-// video can still be split; only the frames at a cut then have a neighbour on
-// the other side.
-std::vector<int> FindKin(const Dataset& dataset);
+// For each sample, the lowest index among its kin: copies, augmented copies,
+// twins (see twins.h) and frames of one recording. A recording of more than
+// `max_frames` is cut into stretches, so that one video can still be split;
+// only the frames at a cut then have a neighbour on the other side.
+std::vector<int> FindKin(const Dataset& dataset, size_t max_frames);
 
 }  // namespace ds

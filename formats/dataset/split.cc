@@ -1,6 +1,7 @@
 #include "formats/dataset/split.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -55,8 +56,9 @@ void Join(const Dataset& dataset, int index, Family& family) {
 }
 
 // By lot.
-std::vector<Family> FamiliesOf(const Dataset& dataset, uint64_t seed) {
-  const std::vector<int> kin = FindKin(dataset);
+std::vector<Family> FamiliesOf(const Dataset& dataset, size_t max_frames,
+                               uint64_t seed) {
+  const std::vector<int> kin = FindKin(dataset, max_frames);
   std::vector<Family> families(kin.size());
   for (int i = 0; i < std::ssize(kin); ++i) {
     if (IsForTraining(dataset.samples[i])) Join(dataset, i, families[kin[i]]);
@@ -95,6 +97,17 @@ class Splitter {
       if (!family.held_out && Fits(family)) HoldOut(family);
     }
     if (held_out_ == 0 && families_.size() > 1) HoldOutTheSmallest();
+  }
+
+  bool IsBalanced() const {
+    const double wanted = share_ * images_;
+    const auto is_one_sided = [&](const Stratum& stratum) {
+      return stratum.is_class && share_ * stratum.images >= 2 &&
+             (stratum.held_out == 0 || stratum.held_out == stratum.images);
+    };
+    return held_out_ > 0 &&
+           std::abs(held_out_ - wanted) <= std::max(wanted / 3, 1.0) &&
+           std::ranges::none_of(strata_, is_one_sided);
   }
 
  private:
@@ -147,15 +160,27 @@ class Splitter {
   int64_t held_out_ = 0;
 };
 
+std::vector<Family> Divide(const Dataset& dataset, double share,
+                           uint64_t seed) {
+  const size_t training = std::ranges::count_if(dataset.samples, IsForTraining);
+  const size_t whole = dataset.samples.size() + 1;
+  const size_t stretch = std::max(share * training / 2, 2.0);
+  std::vector<Family> families;
+  for (const size_t max_frames : {whole, stretch}) {
+    families = FamiliesOf(dataset, max_frames, seed);
+    if (share <= 0) break;
+    Splitter splitter(families, dataset.classes.size(), share);
+    splitter.Run();
+    if (splitter.IsBalanced()) break;
+  }
+  return families;
+}
+
 }  // namespace
 
 int64_t HoldOut(Dataset& dataset, double percent, uint64_t seed) {
-  std::vector<Family> families = FamiliesOf(dataset, seed);
-  if (percent > 0) {
-    Splitter(families, dataset.classes.size(), percent / 100).Run();
-  }
   int64_t moved = 0;
-  for (const Family& family : families) {
+  for (const Family& family : Divide(dataset, percent / 100, seed)) {
     for (const int sample : family.samples) {
       dataset.samples[sample].split = family.held_out ? kValSplit : kTrainSplit;
       moved += family.held_out;

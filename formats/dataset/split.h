@@ -13,7 +13,8 @@ namespace ds {
 // and never all.
 //
 // - Kin stay together: copies, augmented copies and neighbouring frames, as
-//   FindKin sees them.
+//   FindKin sees them. Videos are cut into stretches only if whole ones miss
+//   the share by more than a third, or leave a class on one side.
 // - Each class gives about its share. It stays in training, unless there is no
 //   other way to hold anything out.
 // - A sample's chance comes from `seed` and its name, not from its position, so

@@ -1,10 +1,13 @@
 #include "formats/dataset/split.h"
 
 #include <algorithm>
+#include <opencv2/core.hpp>
 #include <set>
 
 #include "base/random.h"
+#include "examples/shapes/shapes.h"
 #include "formats/dataset/anchors.h"
+#include "formats/image/image.h"
 #include "tests/support/testing.h"
 
 namespace ds {
@@ -103,6 +106,64 @@ TEST(HoldOut, KeepsAugmentedCopiesTogether) {
   EXPECT_EQ(HoldOut(dataset, 20), 18);
   for (int i = 0; i < 90; ++i) {
     EXPECT_EQ(dataset.samples[i].split, dataset.samples[i / 3 * 3].split);
+  }
+}
+
+Dataset Videos(int count, int frames) {
+  Dataset dataset = {.classes = {"a"}};
+  for (int i = 0; i < count * frames; ++i) {
+    Add(dataset, fmt::format("v{}_frame{:04}.jpg", i / frames, i % frames),
+        {0});
+  }
+  return dataset;
+}
+
+// Neighbouring frames that are on different sides.
+int CountCuts(const Dataset& dataset, int frames) {
+  int cuts = 0;
+  for (int i = 1; i < std::ssize(dataset.samples); ++i) {
+    cuts += i % frames > 0 &&
+            dataset.samples[i].split != dataset.samples[i - 1].split;
+  }
+  return cuts;
+}
+
+TEST(HoldOut, KeepsVideosWholeWhereThatComesClose) {
+  Dataset dataset = Videos(6, 20);
+  EXPECT_EQ(HoldOut(dataset, 20), 20);
+  EXPECT_EQ(CountCuts(dataset, 20), 0);
+}
+
+TEST(HoldOut, CutsASingleVideoInFewPlaces) {
+  for (uint64_t seed = 0; seed < 10; ++seed) {
+    Dataset dataset = Videos(1, 1000);
+    EXPECT_NEAR(HoldOut(dataset, 20, seed), 200, 32);
+    EXPECT_LE(CountCuts(dataset, 1000), 8);
+  }
+}
+
+TEST(HoldOut, KeepsResizedAndMirroredCopiesTogether) {
+  const TempFolder temp;
+  Dataset dataset = PlanShapes({.count = 20, .size = {256, 192}});
+  for (int i = 0; i < 20; ++i) {
+    Sample twin = dataset.samples[i];
+    const cv::Mat pixels = DrawShapes(twin);
+    dataset.samples[i].image.path = temp.Write(twin.name, *EncodeJpeg(pixels));
+    cv::Mat mirrored;
+    cv::flip(ResizeImage(pixels, {128, 96}), mirrored, 1);
+    twin.name = fmt::format("{:c}.jpg", 'a' + i);
+    twin.image.path = temp.Write(twin.name, *EncodeJpeg(mirrored));
+    for (Object& object : twin.objects) {
+      const auto [left, top, right, bottom] = object.written.values;
+      object.written.values = {128 - right / 2, top / 2, 128 - left / 2,
+                               bottom / 2};
+    }
+    dataset.samples.push_back(twin);
+  }
+  ProbeImages(dataset);
+  EXPECT_EQ(HoldOut(dataset, 50), 20);
+  for (int i = 0; i < 20; ++i) {
+    EXPECT_EQ(dataset.samples[i].split, dataset.samples[i + 20].split) << i;
   }
 }
 
