@@ -20,6 +20,8 @@ struct DataSource {
   std::string label_folder;  // For KITTI folders.
   std::string image_folder;
   float weight = 1;  // Multiplies the loss of its images.
+
+  bool operator==(const DataSource&) const = default;
 };
 
 struct DataConfig {
@@ -29,7 +31,10 @@ struct DataConfig {
   std::string image_extension;                       // Without a dot.
   std::map<std::string, std::string> class_mapping;  // Data's name to ours.
   bool train_on_difficult = true;
+  bool occluded_is_difficult = false;  // By KITTI's occlusion.
   bool sample_sources_evenly = false;
+
+  bool operator==(const DataConfig&) const = default;
 };
 
 // How an image becomes the network's input: fitted to `size`, and then each
@@ -42,6 +47,8 @@ struct InputConfig {
   std::array<float, 3> mean = {};  // In the network's channel order.
   float scale = 1;
   FitMode fit = FitMode::kLetterbox;
+
+  bool operator==(const InputConfig&) const = default;
 };
 
 // Darknet's augmentation, as the YOLO specs describe it.
@@ -55,6 +62,8 @@ struct JitterAugmentation {
   float mosaic_probability = 0;
   float mosaic_min_ratio = 0.2;
   int reshape_period = 0;  // Steps between changes of the input size, or 0.
+
+  bool operator==(const JitterAugmentation&) const = default;
 };
 
 // DetectNet_v2's augmentation.
@@ -80,6 +89,8 @@ struct AffineAugmentation {
   float saturation_shift = 0;
   float contrast_scale = 0;
   float contrast_center = 0.5;
+
+  bool operator==(const AffineAugmentation&) const = default;
 };
 
 enum class Activation { kNone, kRelu, kLeakyRelu, kMish };
@@ -99,11 +110,15 @@ struct BackboneConfig {
   bool torchvision = false;
   std::vector<int> frozen_blocks;
   bool frozen_batch_norm = false;
+
+  bool operator==(const BackboneConfig&) const = default;
 };
 
 struct YoloHead {
   std::vector<Shape> anchors;  // In pixels of InputConfig::size.
   float grid_extend = 0;
+
+  bool operator==(const YoloHead&) const = default;
 };
 
 struct YoloConfig {
@@ -126,6 +141,8 @@ struct YoloConfig {
   float nms_iou = 0.5;
   int top_k = 200;
   int nms_score_bits = 0;
+
+  bool operator==(const YoloConfig&) const = default;
 };
 
 enum class Clustering { kDbscan, kNms, kHybrid };
@@ -149,6 +166,8 @@ struct DetectNetClass {
   float nms_iou = 0.3;
   float nms_threshold = 0.1;
   bool mean_coverage = false;  // A cluster's score is its mean, not its sum.
+
+  bool operator==(const DetectNetClass&) const = default;
 };
 
 struct DetectNetConfig {
@@ -159,6 +178,8 @@ struct DetectNetConfig {
   bool auto_weighting = false;
   float min_objective_weight = 0;
   float max_objective_weight = 1;
+
+  bool operator==(const DetectNetConfig&) const = default;
 };
 
 struct ScheduleConfig {
@@ -172,6 +193,9 @@ struct ScheduleConfig {
   int soft_start_epochs = 0;  // These three are for kAnnealOnPlateau.
   int annealing_epochs = 0;
   int patience_epochs = 0;
+  bool scales_with_devices = false;  // Both rates, by the number of devices.
+
+  bool operator==(const ScheduleConfig&) const = default;
 };
 
 struct OptimizerConfig {
@@ -188,11 +212,15 @@ struct OptimizerConfig {
   float l2 = 0;
   bool regularize_biases = false;
   bool average_weights = false;  // model_ema.
+
+  bool operator==(const OptimizerConfig&) const = default;
 };
 
 struct EarlyStopping {
   float min_delta = 0;
   int patience_epochs = 0;
+
+  bool operator==(const EarlyStopping&) const = default;
 };
 
 struct StartConfig {
@@ -205,6 +233,8 @@ struct StartConfig {
 
   Kind kind = Kind::kRandom;
   std::string path;
+
+  bool operator==(const StartConfig&) const = default;
 };
 
 struct TrainingConfig {
@@ -215,6 +245,8 @@ struct TrainingConfig {
   OptimizerConfig optimizer;
   std::optional<EarlyStopping> early_stopping;
   StartConfig start;
+
+  bool operator==(const TrainingConfig&) const = default;
 };
 
 struct ClassEvaluation {
@@ -222,6 +254,8 @@ struct ClassEvaluation {
   // Boxes outside these limits, in input pixels, are not scored.
   Shape min_box;
   Shape max_box = {1e9, 1e9};
+
+  bool operator==(const ClassEvaluation&) const = default;
 };
 
 struct EvaluationConfig {
@@ -231,6 +265,8 @@ struct EvaluationConfig {
   bool eleven_points = true;  // SAMPLE, not INTEGRATE.
   bool plot_curves = false;
   std::vector<ClassEvaluation> classes;  // One for each class.
+
+  bool operator==(const EvaluationConfig&) const = default;
 };
 
 struct Experiment {
@@ -243,6 +279,8 @@ struct Experiment {
   std::variant<YoloConfig, DetectNetConfig> detector;
   TrainingConfig training;
   EvaluationConfig evaluation;
+
+  bool operator==(const Experiment&) const = default;
 };
 
 }  // namespace ds

@@ -18,8 +18,9 @@ struct InferenceClass {
   bool reported = true;
   // Only the fields from `clustering` on have a meaning here.
   DetectNetClass clustering;
-  bool mean_coverage = false;  // A cluster's score is its mean, not its sum.
   std::optional<std::array<uint8_t, 3>> color;  // RGB.
+
+  bool operator==(const InferenceClass&) const = default;
 };
 
 struct Inference {
@@ -33,6 +34,8 @@ struct Inference {
   bool draw_images = true;
   int line_width = 1;
   std::vector<InferenceClass> classes;  // In the network's order.
+
+  bool operator==(const Inference&) const = default;
 };
 
 }  // namespace ds

@@ -1,0 +1,45 @@
+#include "formats/spec/anchor_text.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace ds {
+
+std::vector<Shape> ParseAnchors(std::string_view text) {
+  std::string open;
+  std::string numbers(text);
+  for (char& c : numbers) {
+    if (c == '[' || c == '(') {
+      open += c == '[' ? ']' : ')';
+    } else if (c == ']' || c == ')') {
+      if (!open.ends_with(c)) return {};
+      open.pop_back();
+    } else if (c != ',') {
+      continue;
+    }
+    c = ' ';
+  }
+  const std::vector<std::string_view> sizes = SplitFields(numbers);
+  if (!open.empty() || sizes.size() % 2 != 0) return {};
+  std::vector<Shape> anchors;
+  for (size_t i = 0; i < sizes.size(); i += 2) {
+    const float width = ParseNumber(sizes[i]).value_or(0);
+    const float height = ParseNumber(sizes[i + 1]).value_or(0);
+    if (width <= 0 || height <= 0) return {};
+    anchors.push_back({width, height});
+  }
+  return anchors;
+}
+
+std::string PrintAnchors(const std::vector<Shape>& anchors) {
+  std::vector<std::string> pairs;
+  pairs.reserve(anchors.size());
+  for (const Shape& anchor : anchors) {
+    pairs.push_back(
+        fmt::format("({:.2f}, {:.2f})", anchor.width, anchor.height));
+  }
+  return fmt::format("[{}]", fmt::join(pairs, ", "));
+}
+
+}  // namespace ds
