@@ -9,6 +9,7 @@
 #include "formats/spec/conversion.h"
 #include "formats/spec/experiment.h"
 #include "formats/spec/inference.h"
+#include "validate/gate.h"
 
 namespace ds {
 
@@ -16,6 +17,7 @@ struct SpecRequest {
   std::string path;
   std::vector<std::string> overrides;  // "a[0].b=VALUE", from --set.
   std::vector<std::string> mounts;     // "HOST=CONTAINER", from --mount.
+  GateOptions gate;                    // --skip-invalid and --unlabelled.
 };
 
 struct TrainingInput {
@@ -44,7 +46,8 @@ absl::StatusOr<TrainingInput> LoadEvaluationInput(const SpecRequest& request);
 // Reads and lints a training spec, and opens nothing that it names.
 absl::StatusOr<Experiment> LoadExperiment(const SpecRequest& request);
 
-// Reads and lints DetectNet_v2's inference spec. Its model need not exist.
+// Reads and lints DetectNet_v2's inference spec. For a model from the command
+// line, override "inferencer_config.tlt_config.model".
 absl::StatusOr<Inference> LoadInference(const SpecRequest& request);
 
 // Whether the file at `path` is for LoadInference.
@@ -52,7 +55,8 @@ bool IsInferenceSpec(const std::string& path);
 
 // Reads and lints a conversion spec, and mends it as LoadTrainingInput does.
 // The paths of the result are resolved and exist, and its extension is the one
-// that the images have. The labels are left for the caller to open and lint.
+// that the labelled images have, or empty if they have several. The labels are
+// left for the caller to open and lint.
 absl::StatusOr<Conversion> LoadConversion(const SpecRequest& request);
 
 }  // namespace ds

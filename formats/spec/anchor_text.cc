@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "base/text.h"
 
 namespace ds {
@@ -32,7 +35,7 @@ std::vector<Shape> ParseAnchors(std::string_view text) {
   return anchors;
 }
 
-std::string PrintAnchors(const std::vector<Shape>& anchors) {
+std::string PrintAnchors(std::span<const Shape> anchors) {
   std::vector<std::string> pairs;
   pairs.reserve(anchors.size());
   for (const Shape& anchor : anchors) {
@@ -40,6 +43,23 @@ std::string PrintAnchors(const std::vector<Shape>& anchors) {
         fmt::format("({:.2f}, {:.2f})", anchor.width, anchor.height));
   }
   return fmt::format("[{}]", fmt::join(pairs, ", "));
+}
+
+std::vector<TextEdit> WriteAnchors(const Spec& spec, const Field& network,
+                                   std::vector<Shape> anchors, size_t heads) {
+  std::ranges::stable_sort(anchors, std::greater(), [](Shape anchor) {
+    return anchor.width * anchor.height;
+  });
+  const size_t each = anchors.size() / heads;
+  std::vector<TextEdit> edits;
+  for (size_t i = 0; i < heads; ++i) {
+    const std::string text =
+        PrintAnchors(std::span(anchors).subspan(i * each, each));
+    std::vector<TextEdit> edit = spec.Edit(network[kAnchorFields[i]], text);
+    if (edit.empty()) return {};
+    edits.push_back(std::move(edit.front()));
+  }
+  return edits;
 }
 
 }  // namespace ds

@@ -1,11 +1,13 @@
 // Anchors as a YOLO spec writes them.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "formats/dataset/geometry.h"
+#include "formats/spec/spec.h"
 
 namespace ds {
 
@@ -13,10 +15,15 @@ namespace ds {
 // TAO evaluates as Python. Empty unless it is balanced and all sizes are
 // positive.
 std::vector<Shape> ParseAnchors(std::string_view text);
-std::string PrintAnchors(const std::vector<Shape>& anchors);
+std::string PrintAnchors(std::span<const Shape> anchors);
 
 // The fields of YoloConfig::heads, in their order.
 inline constexpr std::string_view kAnchorFields[] = {
     "big_anchor_shape", "mid_anchor_shape", "small_anchor_shape"};
+
+// The edits that deal `anchors` to the first `heads` of those fields in
+// `network`, the largest first.
+std::vector<TextEdit> WriteAnchors(const Spec& spec, const Field& network,
+                                   std::vector<Shape> anchors, size_t heads);
 
 }  // namespace ds

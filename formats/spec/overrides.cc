@@ -69,7 +69,7 @@ absl::StatusOr<std::vector<SpecNode>> ParseValues(const FieldSchema& block,
                     value.front() != '\'' &&
                     !(field.repeated && value.front() == '[');
   const std::string text =
-      fmt::format("{}: {}", field.name, bare ? Quoted(value) : value);
+      fmt::format("{}: {}", field.name, bare ? SpecString(value) : value);
   std::vector<Problem> problems;
   SpecNode parsed = ParseBlock(block, "", text, problems);
   if (!problems.empty()) return CannotRun("{}", MessageOf(problems[0].status));

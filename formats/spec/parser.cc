@@ -148,7 +148,7 @@ class Parser {
                              token.kind != Kind::kString;
     Report("spec-syntax", token.span,
            fmt::format("expected the name of a field, found {}",
-                       Quoted(token.text)),
+                       SpecString(token.text)),
            after_comma     ? "write decimals with a point, and lists in [ ]"
            : token.Is("/") ? "comments start with #"
                            : "");
@@ -385,7 +385,7 @@ class Parser {
     for (SpecNode& node : block.children) {
       DropRepeatedKeys(node);
       if (node.schema->is_map) {
-        const std::string key = Quoted(Field(node)["key"].Text());
+        const std::string key = SpecString(Field(node)["key"].Text());
         const auto [earlier, is_new] =
             index_of.try_emplace(node.schema->name + key, kept.size());
         if (!is_new) {

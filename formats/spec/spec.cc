@@ -16,7 +16,8 @@ std::string_view TakeName(std::string_view& path) {
 }
 
 std::string AsWritten(const FieldSchema& field, std::string_view value) {
-  return field.type == FieldType::kString ? Quoted(value) : std::string(value);
+  return field.type == FieldType::kString ? SpecString(value)
+                                          : std::string(value);
 }
 
 // The text between the start of a line and `offset`.
@@ -173,7 +174,7 @@ std::vector<TextEdit> Spec::Append(const Field& block,
            fmt::format("{}{}{}", indent, line, end)}};
 }
 
-std::string Quoted(std::string_view text) {
+std::string SpecString(std::string_view text) {
   std::string quoted = "\"";
   for (const unsigned char byte : text) {
     if (byte == '"' || byte == '\\') quoted += '\\';

@@ -106,7 +106,7 @@ struct Spec {
 };
 
 // With double quotes and escapes, as in a spec.
-std::string Quoted(std::string_view text);
+std::string SpecString(std::string_view text);
 
 // The tree as a spec, with `new_values` in place of those nodes' texts.
 std::string PrintSpec(

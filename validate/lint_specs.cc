@@ -1,0 +1,129 @@
+#include "validate/lint_specs.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/spec/read_spec.h"
+#include "validate/specs/conversion_data.h"
+#include "validate/specs/experiment_data.h"
+#include "validate/specs/named_paths.h"
+
+namespace ds {
+namespace {
+
+using Specs = std::vector<std::unique_ptr<SpecEvidence>>;
+
+// A training and a retraining spec usually name the same data. Its samples
+// are then checked once.
+Evidence* FindSameData(const SpecEvidence& spec, const Dataset& dataset,
+                       const Specs& earlier) {
+  const auto same_sample = [](const Sample& a, const Sample& b) {
+    return a.label_path == b.label_path && a.image.path == b.image.path &&
+           a.split == b.split;
+  };
+  for (const auto& other : earlier) {
+    if (other->data && other->spec.kind == spec.spec.kind &&
+        other->source_classes == spec.source_classes &&
+        other->data->dataset.classes == dataset.classes &&
+        std::ranges::equal(other->data->dataset.samples, dataset.samples,
+                           same_sample)) {
+      return other->data;
+    }
+  }
+  return nullptr;
+}
+
+absl::Status Open(SpecEvidence& spec, SpecScope scope, const Specs& earlier,
+                  Linter& linter) {
+  if (scope == SpecScope::kSpecAlone) return absl::OkStatus();
+  ASSIGN_OR_RETURN(std::vector<Mount> mounts,
+                   ReadMounts(linter.context().mounts));
+  NamedPaths paths(spec, std::move(mounts));
+  std::optional<Dataset> dataset;
+  if (spec.experiment) {
+    ASSIGN_OR_RETURN(dataset, OpenExperimentData(spec, scope, paths));
+    paths.FindModel(spec.at->weights);
+  } else if (spec.conversion) {
+    ASSIGN_OR_RETURN(dataset, OpenConversionData(spec, scope, paths));
+  } else if (spec.spec.kind == SpecKind::kInference) {
+    paths.FindModel(spec.spec.root()["inferencer_config.tlt_config.model"]);
+  }
+  paths.ReportMissing();
+  if (!dataset) return absl::OkStatus();
+  spec.data = FindSameData(spec, *dataset, earlier);
+  if (spec.data) return absl::OkStatus();
+  // What is converted may be read by TAO. What is trained on is read by us.
+  spec.data = &linter.CheckDataset(*std::move(dataset),
+                                   /*for_tao=*/spec.conversion.has_value());
+  return absl::OkStatus();
+}
+
+void Check(const SpecEvidence& spec, Linter& linter) {
+  for (const auto* problems : {&spec.spec.problems, &spec.problems}) {
+    for (const Problem& problem : *problems)
+      linter.Report(problem.rule).Add(problem);
+  }
+  linter.CheckSpec(spec);
+}
+
+}  // namespace
+
+SpecEvidence::SpecEvidence(Spec source) : spec(std::move(source)) {
+  if (IsExperiment(spec.kind)) {
+    experiment = LowerExperiment(spec);
+    at.emplace(spec);
+  } else if (spec.kind == SpecKind::kConversion) {
+    conversion = LowerConversion(spec);
+  }
+}
+
+Problem& SpecEvidence::AddProblem(std::string_view rule, const Field& field,
+                                  const std::string& cause,
+                                  std::string_view hint) {
+  return problems.emplace_back(Problem{
+      rule, WithHint(BadInput(spec.LocationOf(field), "{}", cause), hint)});
+}
+
+Problem& SpecEvidence::AddMended(std::string_view rule, const Field& field,
+                                 const std::string& cause,
+                                 std::string_view meant) {
+  Problem& problem =
+      AddProblem(rule, field, cause, "write " + SpecString(meant));
+  problem.mend = spec.Edit(field, meant);
+  problem.mend_is_safe = problem.understood = true;
+  return problem;
+}
+
+void OfferEdits(Finding& finding, std::vector<TextEdit> edits, bool safe) {
+  if (!edits.empty()) finding.Offer({.safe = safe, .edits = std::move(edits)});
+}
+
+bool IsSpecFile(const std::string& path) { return ReadSpec(path).ok(); }
+
+absl::Status LintSpecs(const std::vector<std::string>& paths, Linter& linter) {
+  Specs specs;
+  std::vector<const SpecEvidence*> conversions;
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(Spec spec, ReadSpec(path));
+    auto evidence = std::make_unique<SpecEvidence>(std::move(spec));
+    RETURN_IF_ERROR(Open(*evidence, SpecScope::kAll, specs, linter));
+    if (evidence->conversion) conversions.push_back(evidence.get());
+    specs.push_back(std::move(evidence));
+  }
+  for (const auto& evidence : specs) {
+    evidence->conversions = conversions;
+    Check(*evidence, linter);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<SpecEvidence>> LintSpec(Spec spec,
+                                                       SpecScope scope,
+                                                       Linter& linter) {
+  auto evidence = std::make_unique<SpecEvidence>(std::move(spec));
+  RETURN_IF_ERROR(Open(*evidence, scope, {}, linter));
+  Check(*evidence, linter);
+  return evidence;
+}
+
+}  // namespace ds

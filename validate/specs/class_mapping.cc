@@ -1,0 +1,118 @@
+#include "validate/specs/class_mapping.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/string_map.h"
+#include "base/text.h"
+
+namespace ds {
+namespace {
+
+constexpr int kDropped = -2;
+
+// TAO's converter lowers the case, and removes the spaces of COCO's names.
+std::string Spelling(std::string_view name) {
+  std::string spelling = Folded(name);
+  std::erase(spelling, ' ');
+  return spelling;
+}
+
+// Dataset::classes and then DontCare, with the boxes of each.
+std::vector<SourceClass> CountClasses(const Dataset& dataset) {
+  const bool in_tao_shards =
+      std::ranges::any_of(dataset.samples, [](const Sample& sample) {
+        return sample.record && sample.split.empty();
+      });
+  std::vector<SourceClass> classes;
+  classes.reserve(dataset.classes.size() + 1);
+  for (const std::string& name : dataset.classes) {
+    classes.push_back({.name = name, .in_tao_shards = in_tao_shards});
+  }
+  classes.push_back({.name = "DontCare"});
+  for (const Sample& sample : dataset.samples) {
+    for (const Object& object : sample.objects) {
+      ++(object.label == Object::kNoClass ? classes.back()
+                                          : classes[object.label])
+            .boxes;
+    }
+  }
+  return classes;
+}
+
+void MatchKeys(const std::map<std::string, std::string>& mapping,
+               std::vector<SourceClass>& classes) {
+  StringMap<std::string> key_spelled;
+  for (const auto& [key, value] : mapping)
+    key_spelled.try_emplace(Spelling(key), key);
+  StringMap<std::vector<std::string>> classes_spelled;
+  for (const SourceClass& each : classes) {
+    if (each.boxes > 0)
+      classes_spelled[Spelling(each.name)].push_back(each.name);
+  }
+  for (SourceClass& each : classes) {
+    const auto key = key_spelled.find(Spelling(each.name));
+    if (each.boxes == 0 || key == key_spelled.end()) continue;
+    const std::vector<std::string>& alike = classes_spelled[key->first];
+    if (mapping.contains(each.name)) {
+      each.key = each.name;
+    } else if (alike.size() == 1) {
+      each.key = key->second;
+    } else {
+      each.rival = alike[alike[0] == each.name ? 1 : 0];
+    }
+  }
+}
+
+int LabelOf(const SourceClass& source, const Experiment& experiment) {
+  if (!source.key) return kDropped;
+  const auto found = std::ranges::find(
+      experiment.classes, experiment.data.class_mapping.at(*source.key));
+  return found == experiment.classes.end() ? kDropped
+                                           : found - experiment.classes.begin();
+}
+
+}  // namespace
+
+void MapClasses(const Experiment& experiment, Dataset& dataset,
+                std::vector<SourceClass>& classes) {
+  std::vector<SourceClass> own = CountClasses(dataset);
+  MatchKeys(experiment.data.class_mapping, own);
+  std::vector<int> labels;
+  labels.reserve(own.size());
+  for (const SourceClass& each : own)
+    labels.push_back(LabelOf(each, experiment));
+  const int dont_care = labels.back();
+  if (dont_care == kDropped) own.pop_back();
+
+  for (Sample& sample : dataset.samples) {
+    for (Object& object : sample.objects) {
+      if (object.label != Object::kNoClass) {
+        object.label = labels[object.label];
+      } else if (dont_care != kDropped) {
+        object.label = dont_care;
+        object.ignore = false;
+      }
+    }
+    std::erase_if(sample.objects, [](const Object& object) {
+      return object.label == kDropped;
+    });
+  }
+  dataset.classes = experiment.classes;
+
+  for (SourceClass& each : own) {
+    if (each.boxes == 0) continue;
+    const auto known =
+        std::ranges::find_if(classes, [&](const SourceClass& other) {
+          return other.name == each.name && other.key == each.key;
+        });
+    if (known == classes.end()) {
+      classes.push_back(std::move(each));
+    } else {
+      known->boxes += each.boxes;
+      known->in_tao_shards |= each.in_tao_shards;
+    }
+  }
+}
+
+}  // namespace ds
