@@ -1,0 +1,16 @@
+// How much memory this process may still use.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace ds {
+
+// The bytes that can be taken before the kernel ends the process: the least of
+// the machine's available memory and the room in each control group around the
+// process (version 1 or 2). File cache that can be dropped counts as room.
+// Empty if the system does not tell. `root` is where /proc and /sys lie.
+std::optional<int64_t> AvailableMemory(const std::string& root = "/");
+
+}  // namespace ds
