@@ -26,6 +26,21 @@ struct Admitted {
   Spec resolved;
 };
 
+std::vector<std::string> OverridesOf(const SpecRequest& request,
+                                     const Spec& spec) {
+  if (!IsExperiment(spec.kind)) return request.overrides;
+  std::vector<std::string> overrides;
+  const auto add = [&](const std::vector<std::string>& more) {
+    overrides.insert(overrides.end(), more.begin(), more.end());
+  };
+  if (!request.weights.empty()) add(WeightsOverrides(spec, request.weights));
+  if (request.size) add(SizeOverrides(spec, *request.size));
+  if (request.epochs)
+    add({fmt::format("training_config.num_epochs={}", *request.epochs)});
+  add(request.overrides);
+  return overrides;
+}
+
 absl::StatusOr<Spec> ReadRequest(const SpecRequest& request,
                                  bool (*fits)(SpecKind),
                                  std::string_view wanted) {
@@ -40,7 +55,7 @@ absl::StatusOr<Spec> ReadRequest(const SpecRequest& request,
     return BadInput({spec.path}, "expected a {} spec, but this one is for {}",
                     wanted, found);
   }
-  for (const std::string& assignment : request.overrides) {
+  for (const std::string& assignment : OverridesOf(request, spec)) {
     RETURN_IF_ERROR(ApplyOverride(assignment, spec));
   }
   return spec;
@@ -50,10 +65,9 @@ absl::StatusOr<Spec> ReadRequest(const SpecRequest& request,
 absl::StatusOr<Spec> ReadWithoutStart(const SpecRequest& request) {
   ASSIGN_OR_RETURN(Spec spec, ReadRequest(request, IsExperiment, "training"));
   if (!IsExperiment(spec.kind)) return spec;
-  const char* block =
-      spec.kind == SpecKind::kDetectNet ? "model_config" : "training_config";
-  RETURN_IF_ERROR(ApplyOverride(
-      fmt::format("{}.{}=", block, Landmarks(spec).weights.name()), spec));
+  for (const std::string& assignment : WeightsOverrides(spec, "none")) {
+    RETURN_IF_ERROR(ApplyOverride(assignment, spec));
+  }
   return spec;
 }
 

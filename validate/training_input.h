@@ -1,6 +1,7 @@
 // The way from a spec file to what the trainer needs, past dslint's rules.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,10 @@ struct SpecRequest {
   std::vector<std::string> overrides;  // "a[0].b=VALUE", from --set.
   std::vector<std::string> mounts;     // "HOST=CONTAINER", from --mount.
   GateOptions gate;                    // --skip-invalid and --unlabelled.
+  // Shortcuts for training specs. They apply before `overrides`.
+  std::string weights;        // --weights FILE|hf:NAME|none
+  std::optional<Size> size;   // --size
+  std::optional<int> epochs;  // --epochs
 };
 
 struct TrainingInput {

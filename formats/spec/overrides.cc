@@ -7,7 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/paths.h"
 #include "base/text.h"
+#include "formats/spec/anchor_text.h"
+#include "formats/spec/lower.h"
 #include "formats/spec/parser.h"
 
 namespace ds {
@@ -179,6 +182,58 @@ absl::Status ApplyOverride(std::string_view assignment, Spec& spec) {
   if (status.ok()) return status;
   return WithHint(CannotRun("--set {}: {}", assignment, MessageOf(status)),
                   HintOf(status));
+}
+
+std::vector<std::string> WeightsOverrides(const Spec& spec,
+                                          std::string_view weights) {
+  const bool is_file = weights != "none" && !weights.starts_with("hf:");
+  const std::string value =
+      weights == "none" ? ""
+                        : SpecString(is_file ? AbsolutePath(weights) : weights);
+  if (spec.kind == SpecKind::kDetectNet) {
+    std::vector<std::string> overrides = {
+        "model_config.pretrained_model_file=" + value};
+    if (!is_file) overrides.emplace_back("model_config.load_graph=");
+    return overrides;
+  }
+  const std::string old = Landmarks(spec).weights.name();
+  const bool stays = is_file && old == "pruned_model_path";
+  return {fmt::format("training_config.{}=", old),
+          fmt::format("training_config.{}={}",
+                      stays ? old : "pretrain_model_path", value)};
+}
+
+std::vector<std::string> SizeOverrides(const Spec& spec, Size size) {
+  const Landmarks at(spec);
+  const std::string block = spec.kind == SpecKind::kYolo
+                                ? "augmentation_config"
+                                : "augmentation_config.preprocessing";
+  std::vector<std::string> overrides = {
+      fmt::format("{}.{}={}", block, at.width.name(), size.width),
+      fmt::format("{}.{}={}", block, at.height.name(), size.height)};
+  if (spec.kind != SpecKind::kYolo) {
+    for (const char* rest :
+         {"enable_auto_resize=true", "crop_left=", "crop_top=", "crop_right=",
+          "crop_bottom=", "scale_width=", "scale_height="}) {
+      overrides.push_back(fmt::format("{}.{}", block, rest));
+    }
+  }
+  if (spec.kind == SpecKind::kDetectNet || at.width.Int() <= 0 ||
+      at.height.Int() <= 0) {
+    return overrides;
+  }
+  // As an image of the old input's shape is scaled to fit the new one.
+  const float scale =
+      std::min(size.width / at.width.Float(), size.height / at.height.Float());
+  for (std::string_view name : kAnchorFields) {
+    std::vector<Shape> anchors = ParseAnchors(at.network[name].Text());
+    if (anchors.empty()) continue;
+    for (Shape& anchor : anchors)
+      anchor = {anchor.width * scale, anchor.height * scale};
+    overrides.push_back(fmt::format("{}.{}={}", at.network.name(), name,
+                                    PrintAnchors(anchors)));
+  }
+  return overrides;
 }
 
 }  // namespace ds
