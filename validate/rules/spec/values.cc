@@ -144,9 +144,9 @@ class Checker {
 
   void CheckModelFile(const Field& field) {
     if (!IsEncryptedModel(field.Text())) return;
-    Refuse(field, fmt::format("the encrypted model {}", field.Text()),
-           "use an .hdf5 file, which TAO 5 writes when it loads a .tlt, or a "
-           "model of dstrain's");
+    Refuse(
+        field, fmt::format("the encrypted model {}", field.Text()),
+        "use an .hdf5 file or a model of dstrain's: only TAO can decrypt it");
   }
 
   void CheckStride(const Field& side, int stride) {
