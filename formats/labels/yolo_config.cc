@@ -20,7 +20,7 @@ namespace {
 constexpr size_t kMaxValueBytes = 1024;
 constexpr size_t kMaxSources = 10'000;
 
-using Value = YoloConfig::Value;
+using Value = YoloIndex::Value;
 
 std::optional<int> ParseIndex(std::string_view text) {
   const double number = ParseNumber(text).value_or(-1);
@@ -35,7 +35,7 @@ class YamlReader {
   explicit YamlReader(TextFile& file) : file_(file) {}
 
   // Throws YAML::Exception.
-  YoloConfig Read() {
+  YoloIndex Read() {
     std::string text(file_.text());
     for (size_t i = 0; i < text.size(); ++i) {
       if (EndsLine(text, i)) text[i] = '\n';
@@ -153,12 +153,12 @@ class YamlReader {
   }
 
   TextFile& file_;
-  YoloConfig config_{.names = {file_.path()}};
+  YoloIndex config_{.names = {file_.path()}};
 };
 
 }  // namespace
 
-YoloConfig ParseDataYaml(TextFile& file) {
+YoloIndex ParseDataYaml(TextFile& file) {
   if (file.has_problems()) return {};
   const auto report = [&](const YAML::Mark& mark, const std::string& message) {
     const int offset = std::clamp<int>(mark.pos, 0, file.text().size());
@@ -176,8 +176,8 @@ YoloConfig ParseDataYaml(TextFile& file) {
   return {};
 }
 
-YoloConfig ParseObjData(TextFile& file) {
-  YoloConfig config;
+YoloIndex ParseObjData(TextFile& file) {
+  YoloIndex config;
   for (std::string_view line : SplitLines(file.text())) {
     line = Trim(line);
     if (line.empty() || line[0] == '#' || line[0] == ';') continue;

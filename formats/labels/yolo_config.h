@@ -14,7 +14,7 @@ namespace ds {
 
 inline constexpr int64_t kMaxConfigBytes = 4'000'000;
 
-struct YoloConfig {
+struct YoloIndex {
   struct Value {
     std::string text;
     std::string_view part;  // Where it stands in the file.
@@ -33,8 +33,8 @@ struct YoloConfig {
   int pose_values = 0;
 };
 
-YoloConfig ParseDataYaml(TextFile& file);
-YoloConfig ParseObjData(TextFile& file);
+YoloIndex ParseDataYaml(TextFile& file);
+YoloIndex ParseObjData(TextFile& file);
 
 // One name a line, or CVAT's labelmap.txt. A blank line between names is a
 // fault only if `ids_matter`.

@@ -42,7 +42,7 @@ class YoloLayout {
     if (names_images && FindRoot()) {
       for (const std::string_view split :
            {kTrainSplit, kValSplit, kTestSplit}) {
-        for (const YoloConfig::Source& source : config_.sources) {
+        for (const YoloIndex::Source& source : config_.sources) {
           if (source.split == split) RETURN_IF_ERROR(AddSource(source));
         }
       }
@@ -96,7 +96,7 @@ class YoloLayout {
     if (config_.count) CheckCount(*config_.count);
   }
 
-  void CheckCount(const YoloConfig::Value& value) {
+  void CheckCount(const YoloIndex::Value& value) {
     const double count = ParseNumber(value.text).value_or(-1);
     if (dataset_.class_lists.empty()) {
       if (count < 1 || count > kMaxClasses) return;
@@ -158,7 +158,7 @@ class YoloLayout {
     return true;
   }
 
-  absl::Status AddSource(const YoloConfig::Source& source) {
+  absl::Status AddSource(const YoloIndex::Source& source) {
     const auto& [text, part] = source.path;
     const FoundPath found = FindSource(text);
     if (Problem* problem = ReportPath(file_, part, text, found)) {
@@ -342,7 +342,7 @@ class YoloLayout {
   Folders& folders_;
   TextFile file_;
   const bool is_darknet_;
-  YoloConfig config_;
+  YoloIndex config_;
   const std::string home_;
   std::string root_;
   std::set<std::pair<std::string_view, std::string>> added_;
