@@ -1,17 +1,15 @@
 #include "formats/image/jpeg.h"
 
-#include <array>
-#include <cstdio>
-#include <memory>
-
-// jpeglib.h needs <cstdio> before it, and jerror.h needs jpeglib.h.
-// clang-format off
-#include <jpeglib.h>
-#include <jerror.h>
 #include <turbojpeg.h>
-// clang-format on
+
+#include <array>
+#include <memory>
+#include <span>
 
 #include "formats/image/image.h"
+#include "formats/image/jpeg_scan_decoder.h"
+#include "formats/image/jpeg_scan_encoder.h"
+#include "formats/image/libjpeg.h"
 
 namespace ds {
 namespace {
@@ -58,10 +56,11 @@ class RawRows {
   std::array<JSAMPARRAY, 3> planes_;
 };
 
-// Throws JpegFailure.
+// Throws JpegFailure, and UnsoundScan if it `expects_sound_scan`.
 class Decoder {
  public:
-  Decoder() {
+  explicit Decoder(bool expects_sound_scan)
+      : expects_sound_scan_(expects_sound_scan) {
     info_.err = ThrowingErrors(errors_);
     info_.client_data = this;
     errors_.emit_message = [](j_common_ptr info, int level) {
@@ -97,7 +96,7 @@ class Decoder {
   cv::Mat ReadPixels(bool grey) {
     const bool is_cmyk = info_.num_components == 4;
     if (grey && !is_cmyk) info_.out_color_space = JCS_GRAYSCALE;
-    jpeg_start_decompress(&info_);
+    Start();
     cv::Mat pixels(info_.output_height, info_.output_width,
                    CV_8UC(info_.output_components));
     std::vector<JSAMPROW> rows(pixels.rows);
@@ -116,7 +115,7 @@ class Decoder {
       return {};
     }
     info_.raw_data_out = TRUE;
-    jpeg_start_decompress(&info_);
+    Start();
     const std::span components(info_.comp_info, info_.num_components);
     std::vector<JpegPlane> planes;
     std::vector<cv::Mat> padded;
@@ -149,6 +148,11 @@ class Decoder {
   const std::string& complaint() const { return complaint_; }
 
  private:
+  void Start() {
+    jpeg_start_decompress(&info_);
+    if (expects_sound_scan_) scan_decoder_ = InstallScanDecoder(info_);
+  }
+
   void Warn(j_common_ptr info) {
     Damage damage = Damage::kNone;
     switch (errors_.msg_code) {
@@ -186,12 +190,28 @@ class Decoder {
     return rgb;
   }
 
+  const bool expects_sound_scan_;
+  std::shared_ptr<void> scan_decoder_;
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr monitor_{};
   Damage damage_ = Damage::kNone;
   std::string complaint_;
 };
+
+// Calls `read` with an open decoder. It returns a StatusOr.
+template <typename Read>
+auto Decode(std::string_view bytes, Size at_least, const Read& read,
+            bool expects_sound_scan = true)
+    -> std::invoke_result_t<Read, Decoder&> try {
+  Decoder decoder(expects_sound_scan);
+  decoder.Open(bytes, at_least);
+  return read(decoder);
+} catch (const UnsoundScan&) {
+  return Decode(bytes, at_least, read, false);
+} catch (const JpegFailure& failure) {
+  return DamagedImage(Codec::kJpeg, failure.message);
+}
 
 // Writes 4:2:0 or grey with the standard tables. Throws JpegFailure.
 class Encoder : jpeg_destination_mgr {
@@ -226,6 +246,12 @@ class Encoder : jpeg_destination_mgr {
     Configure(size, planes.size(), quality);
     info_.raw_data_in = TRUE;
     jpeg_start_compress(&info_, TRUE);
+    if (HasScanEncoder()) {
+      info_.master->pass_startup(&info_);  // Writes the remaining headers.
+      bytes_.resize(bytes_.size() - free_in_buffer);
+      AppendScan(info_, planes, bytes_);
+      return std::move(bytes_.append("\xFF\xD9"));
+    }
     RawRows rows;
     for (int band = 0; info_.next_scanline < info_.image_height; ++band) {
       for (size_t i = 0; i < planes.size(); ++i) {
@@ -272,13 +298,11 @@ absl::Status CannotEncode(const JpegFailure& failure) {
 }  // namespace
 
 absl::StatusOr<Decoded> DecodeJpeg(std::string_view bytes, bool grey,
-                                   Size at_least) try {
-  Decoder decoder;
-  decoder.Open(bytes, at_least);
-  return Decoded{decoder.ReadPixels(grey), decoder.damage(),
-                 decoder.complaint()};
-} catch (const JpegFailure& failure) {
-  return DamagedImage(Codec::kJpeg, failure.message);
+                                   Size at_least) {
+  return Decode(bytes, at_least, [&](Decoder& decoder) {
+    return absl::StatusOr<Decoded>(Decoded{
+        decoder.ReadPixels(grey), decoder.damage(), decoder.complaint()});
+  });
 }
 
 bool LacksOnlyItsEndMarker(std::string_view bytes) {
@@ -289,16 +313,14 @@ bool LacksOnlyItsEndMarker(std::string_view bytes) {
 }
 
 absl::StatusOr<std::vector<JpegPlane>> DecodeJpegPlanes(std::string_view bytes,
-                                                        Size at_least) try {
-  Decoder decoder;
-  decoder.Open(bytes, at_least);
-  std::vector<JpegPlane> planes = decoder.ReadPlanes();
-  if (decoder.damage() == Damage::kLostPixels) {
-    return DamagedImage(Codec::kJpeg, decoder.complaint());
-  }
-  return planes;
-} catch (const JpegFailure& failure) {
-  return DamagedImage(Codec::kJpeg, failure.message);
+                                                        Size at_least) {
+  return Decode(bytes, at_least, [](Decoder& decoder) {
+    absl::StatusOr<std::vector<JpegPlane>> planes = decoder.ReadPlanes();
+    if (decoder.damage() == Damage::kLostPixels) {
+      planes = DamagedImage(Codec::kJpeg, decoder.complaint());
+    }
+    return planes;
+  });
 }
 
 absl::StatusOr<std::string> EncodeJpeg(const cv::Mat& pixels, int quality) try {
