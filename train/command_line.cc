@@ -7,6 +7,9 @@
 #include <memory>
 
 #include "base/command_line.h"
+#include "base/console.h"
+#include "train/tasks/evaluate.h"
+#include "train/tasks/inference.h"
 #include "train/tasks/train.h"
 
 namespace ds {
@@ -17,6 +20,8 @@ constexpr char kExamples[] = R"(Examples:
   dstrain spec.txt --time-limit 600      fit the whole schedule into ten minutes
   dstrain spec.txt --set training_config.num_epochs=120
   dstrain yolo_v4 train -e spec.txt -r results --mount ~/data=/workspace/data
+  dstrain evaluate dataset/ -m MODEL --split test
+  dstrain inference -i photos/ -m MODEL -r found/
   dstrain train --help                   a task's flags)";
 
 // TAO wants one of these before the task. Here the spec tells the network.
@@ -95,6 +100,116 @@ Task AddTrain(CLI::App& app) {
   return [options] { return RunTrain(*options); };
 }
 
+void AddFormatFlag(CLI::App& task, const std::string& name,
+                   std::optional<Format>& format, const std::string& help) {
+  task.add_option_function<std::string>(
+          name, [&](const std::string& text) { format = ParseFormat(text); },
+          help)
+      ->type_name("kitti|voc|yolo|coco|rec")
+      ->check(CLI::IsMember({"kitti", "voc", "yolo", "coco", "rec"})
+                  .description(""));
+}
+
+void AddSourceFlags(CLI::App& task, SourceOptions& source, GateOptions& gate) {
+  AddFormatFlag(task, "--from", source.format,
+                "The format, in place of discovery");
+  task.add_option("--images", source.images, "Where the images are")
+      ->type_name("DIR");
+  task.add_option("--labels", source.labels, "Where the labels are")
+      ->type_name("PATH");
+  task.add_option("--names", source.names, "The classes, one a line")
+      ->type_name("FILE");
+  task.add_option("--voc-origin", source.voc_origin,
+                  "What VOC's pixels count from")
+      ->type_name("0|1")
+      ->check(CLI::Range(0, 1).description(""));
+  task.add_option_function<std::string>(
+          "--unlabelled",
+          [&](const std::string& text) {
+            gate.unlabelled =
+                text == "skip" ? Unlabelled::kSkip : Unlabelled::kBackground;
+          },
+          "What images without a label file are")
+      ->type_name("background|skip")
+      ->check(CLI::IsMember({"background", "skip"}).description(""));
+  task.add_flag("--skip-invalid", gate.skip_invalid,
+                "Leave out images with faults");
+}
+
+Task AddEvaluate(CLI::App& app) {
+  const auto options = std::make_shared<EvaluateOptions>();
+  CLI::App& task = AddTask(app, "evaluate", "Score a model on labelled images");
+  task.add_option("SRC", options->source,
+                  "A dataset; default: the spec's validation data")
+      ->type_name("");
+  task.add_option("-m,--model_path", options->model_path, "The model")
+      ->type_name("MODEL")
+      ->required();
+  task.add_option("--split", options->split,
+                  "Default: val, or else test, or else all")
+      ->type_name("train|val|test|all");
+  task.add_option("-e,--experiment_spec", options->spec.path,
+                  "The training spec")
+      ->type_name("SPEC");
+  task.add_flag("--use_training_set", options->use_training_set,
+                "Score the spec's training data");
+  task.add_option("-r,--results_dir", options->results_dir,
+                  "Where to write evaluation.json and evaluation.html")
+      ->type_name("DIR");
+  task.add_flag("--json", options->json, "Print the scores as JSON");
+  AddSpecFlags(task, options->spec);
+  AddDeviceFlag(task, options->device);
+  AddSourceFlags(task, options->source_options, options->gate);
+  task.add_option("-f,--framework", options->framework)
+      ->group("")
+      ->check(CLI::IsMember({"tlt", "tensorrt"}));
+  for (const std::string name : {"-i,--image_dir", "-l,--label_dir"}) {
+    task.add_option_function<std::string>(
+            name,
+            [](const std::string& folder) {
+              Notice("As in TAO, -i and -l are not read: {} is left out.",
+                     folder);
+            })
+        ->group("");
+  }
+  task.add_option("-b,--batch_size")->group("");
+  task.add_flag("-v,--verbose")->group("");
+  return [options] { return RunEvaluate(*options); };
+}
+
+Task AddInference(CLI::App& app) {
+  const auto options = std::make_shared<InferenceOptions>();
+  CLI::App& task =
+      AddTask(app, "inference", "Detect objects; draw them and write labels");
+  task.add_option("images,-i,--image_dir", options->images,
+                  "An image, or a folder of them")
+      ->type_name("PATH")
+      ->required();
+  task.add_option("-m,--model_path", options->model_path, "The model")
+      ->type_name("MODEL");
+  task.add_option("-e,--experiment_spec", options->spec.path,
+                  "A training spec, or DetectNet_v2's inference spec")
+      ->type_name("SPEC");
+  task.add_option("-r,--results_dir", options->results_dir,
+                  "Default: runs/inference")
+      ->type_name("DIR");
+  task.add_option("-t,--threshold", options->threshold,
+                  "The lowest score to keep; default for YOLO: 0.3")
+      ->type_name("SCORE");
+  AddFormatFlag(task, "--to", options->format,
+                "Write a dataset to correct, in place of labels/");
+  task.add_flag("--no-images", options->no_images, "Draw no pictures");
+  task.add_flag("--skip-invalid", options->skip_invalid,
+                "Leave out images that cannot be read");
+  AddSpecFlags(task, options->spec);
+  AddDeviceFlag(task, options->device);
+  task.add_option("-o,--out_image_path", options->output_dir)->group("");
+  task.add_option("-l,--out_label_path", options->label_dir)->group("");
+  task.add_option("-b,--batch_size")->group("");
+  task.add_flag("-v,--verbosity")->group("");
+  return [options] { return RunInference(*options); };
+}
+
 }  // namespace
 
 int RunDstrain(std::vector<std::string> arguments) {
@@ -103,6 +218,8 @@ int RunDstrain(std::vector<std::string> arguments) {
   AddCommonFlags(app);
   const std::map<std::string, Task> tasks = {
       {"train", AddTrain(app)},
+      {"evaluate", AddEvaluate(app)},
+      {"inference", AddInference(app)},
   };
   app.footer(kExamples);
   app.require_subcommand(1);

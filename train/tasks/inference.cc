@@ -61,11 +61,16 @@ absl::StatusOr<Job> OpenJob(const InferenceOptions& options) {
 
 // Returns the lowest score to keep. Weaker candidates suppress no stronger one,
 // so YOLO is spared decoding them at all.
-float SettleThreshold(std::optional<float> asked, Model& model) {
+absl::StatusOr<float> SettleThreshold(std::optional<float> asked,
+                                      Model& model) {
   if (std::holds_alternative<DetectNetConfig>(model.detector)) {
     return asked.value_or(0);
   }
   const float threshold = asked.value_or(kDefaultThreshold);
+  if (!(threshold >= 0 && threshold <= 1)) {
+    return WithHint(CannotRun("{} is not a score", threshold),
+                    "give -t a number from 0 to 1, such as 0.5");
+  }
   if (auto* yolo = std::get_if<YoloConfig>(&model.detector)) {
     yolo->score_threshold = std::max(std::nextafter(threshold, 0.f),
                                      asked ? 0.f : yolo->score_threshold);
@@ -167,7 +172,8 @@ int64_t Label(const Job& job, float threshold,
 
 absl::Status Infer(const InferenceOptions& options) {
   ASSIGN_OR_RETURN(Job job, OpenJob(options));
-  const float threshold = SettleThreshold(options.threshold, job.model);
+  ASSIGN_OR_RETURN(const float threshold,
+                   SettleThreshold(options.threshold, job.model));
   ASSIGN_OR_RETURN(Dataset images, OpenImages(options));
   ASSIGN_OR_RETURN(
       PredictionFiles files,
