@@ -10,14 +10,17 @@ namespace {
 
 constexpr std::string_view kBetweenValues = ",: \t\r\n";
 
-// Accepts every value, and keeps the parser's complaint.
-struct ErrorCatcher {
+// Accepts every value, and keeps the last string and the parser's complaint.
+struct Listener {
   bool null() { return true; }
   bool boolean(bool) { return true; }
   bool number_integer(int64_t) { return true; }
   bool number_unsigned(uint64_t) { return true; }
   bool number_float(double, const std::string&) { return true; }
-  bool string(std::string&) { return true; }
+  bool string(std::string& text) {
+    last_string.swap(text);
+    return true;
+  }
   bool binary(nlohmann::json::binary_t&) { return true; }
   bool start_object(size_t) { return true; }
   bool key(std::string&) { return true; }
@@ -37,6 +40,7 @@ struct ErrorCatcher {
     return false;
   }
 
+  std::string last_string;
   JsonError error{0,
                   "expected an object with lists of objects under \"images\", "
                   "\"annotations\" and \"categories\""};
@@ -92,11 +96,17 @@ std::string_view Unquoted(std::string_view token) {
   return token.substr(1, token.size() - 2);
 }
 
+std::string JsonString(std::string_view token) {
+  Listener listener{.last_string = std::string(token)};
+  nlohmann::json::sax_parse(token, &listener);
+  return listener.last_string;
+}
+
 JsonError FindJsonError(std::string_view text) {
-  ErrorCatcher catcher;
-  nlohmann::json::sax_parse(text, &catcher);
-  catcher.error.offset = std::min(catcher.error.offset, text.size());
-  return catcher.error;
+  Listener listener;
+  nlohmann::json::sax_parse(text, &listener);
+  listener.error.offset = std::min(listener.error.offset, text.size());
+  return listener.error;
 }
 
 }  // namespace ds

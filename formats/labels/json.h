@@ -22,6 +22,9 @@ std::optional<std::string_view> JsonMember(std::string_view object,
 // A scalar's text without its quotes. Escapes stay as they are.
 std::string_view Unquoted(std::string_view token);
 
+// What a string's text stands for; any other text as it is.
+std::string JsonString(std::string_view token);
+
 struct JsonError {
   size_t offset = 0;
   std::string message;

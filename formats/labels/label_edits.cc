@@ -111,8 +111,8 @@ std::vector<TextEdit> RemoveFromArray(const std::string& path,
   return edits;
 }
 
-Parts CocoAnnotations(std::string_view text) {
-  return JsonChildren(JsonMember(Trim(text), "annotations").value_or(""));
+Parts CocoList(std::string_view text, std::string_view key) {
+  return JsonChildren(JsonMember(Trim(text), key).value_or(""));
 }
 
 // Hands out ids above all that a file's annotations have.
@@ -211,7 +211,7 @@ std::vector<TextEdit> RewriteVocFileName(const std::string& path,
 std::vector<TextEdit> CompleteCocoAnnotations(const Dataset& dataset,
                                               const std::string& path,
                                               std::string_view text) {
-  FreshIds ids(CocoAnnotations(text));
+  FreshIds ids(CocoList(text, "annotations"));
   std::vector<TextEdit> edits;
   for (const Sample& sample : dataset.samples) {
     if (sample.label_path != path) continue;
@@ -244,7 +244,7 @@ std::vector<TextEdit> CompleteCocoAnnotations(const Dataset& dataset,
 
 std::vector<TextEdit> RenumberCocoAnnotations(const std::string& path,
                                               std::string_view text) {
-  const Parts annotations = CocoAnnotations(text);
+  const Parts annotations = CocoList(text, "annotations");
   FreshIds ids(annotations);
   StringSet taken = {"0"};
   std::vector<TextEdit> edits;
@@ -255,6 +255,38 @@ std::vector<TextEdit> RenumberCocoAnnotations(const std::string& path,
     if (key.ends_with(".0")) key.remove_suffix(2);
     if (taken.emplace(key).second) continue;
     edits.push_back(Replace(path, text, *id, ids.Next()));
+  }
+  return edits;
+}
+
+std::vector<TextEdit> RenumberCocoCategories(const std::string& path,
+                                             std::string_view text,
+                                             const ClassList& model) {
+  StringMap<std::string> by_name, by_old_id;
+  int64_t last = 0;
+  for (const ClassList::Entry& entry : model.entries) {
+    const double id = ParseNumber(entry.id).value_or(-1);
+    if (id < 0 || id >= 0x1p52) return {};
+    by_name.emplace(entry.name, entry.id);
+    last = std::max<int64_t>(last, id);
+  }
+  std::vector<TextEdit> edits;
+  for (const std::string_view category : CocoList(text, "categories")) {
+    const auto id = JsonMember(category, "id");
+    const auto name = JsonMember(category, "name");
+    if (!id || !name) return {};
+    const auto known = by_name.find(JsonString(*name));
+    const std::string new_id =
+        known != by_name.end() ? known->second : std::to_string(++last);
+    by_old_id.emplace(Unquoted(*id), new_id);
+    edits.push_back(Replace(path, text, *id, new_id));
+  }
+  for (const std::string_view annotation : CocoList(text, "annotations")) {
+    const auto id = JsonMember(annotation, "category_id");
+    const auto found = by_old_id.find(Unquoted(id.value_or("")));
+    // One that dangles could come to mean another class.
+    if (found == by_old_id.end()) return {};
+    edits.push_back(Replace(path, text, *id, found->second));
   }
   return edits;
 }

@@ -47,4 +47,10 @@ std::vector<TextEdit> CompleteCocoAnnotations(const Dataset& dataset,
 std::vector<TextEdit> RenumberCocoAnnotations(const std::string& path,
                                               std::string_view text);
 
+// Gives a COCO file's categories the ids that their names have in `model`, and
+// unused ids to the others. Its annotations follow.
+std::vector<TextEdit> RenumberCocoCategories(const std::string& path,
+                                             std::string_view text,
+                                             const ClassList& model);
+
 }  // namespace ds

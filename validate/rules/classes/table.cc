@@ -2,6 +2,14 @@
 
 namespace ds {
 
-std::vector<const Rule*> ClassRules() { return {}; }
+extern const Rule kClassIdOutOfRange, kClassIdsOneBased, kClassCountMismatch,
+    kClassListDiffers, kClassNameVariants, kClassNameUnportable, kClassUnused,
+    kClassRare;
+
+std::vector<const Rule*> ClassRules() {
+  return {&kClassIdOutOfRange, &kClassIdsOneBased,  &kClassCountMismatch,
+          &kClassListDiffers,  &kClassNameVariants, &kClassNameUnportable,
+          &kClassUnused,       &kClassRare};
+}
 
 }  // namespace ds

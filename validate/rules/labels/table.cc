@@ -2,6 +2,15 @@
 
 namespace ds {
 
-std::vector<const Rule*> LabelRules() { return {}; }
+extern const Rule kLabelParseError, kLabelEncoding, kLabelFieldCount,
+    kLabelSeparator, kLabelBadNumber, kLabelWrongFormat, kLabelFieldMissing,
+    kCocoDuplicateId, kCocoDanglingReference, kCocoAnnotationIdZero;
+
+std::vector<const Rule*> LabelRules() {
+  return {&kLabelParseError,     &kLabelEncoding,   &kLabelFieldCount,
+          &kLabelSeparator,      &kLabelBadNumber,  &kLabelWrongFormat,
+          &kLabelFieldMissing,   &kCocoDuplicateId, &kCocoDanglingReference,
+          &kCocoAnnotationIdZero};
+}
 
 }  // namespace ds

@@ -2,6 +2,15 @@
 
 namespace ds {
 
-std::vector<const Rule*> LayoutRules() { return {}; }
+extern const Rule kPathNotFound, kPathDoubled, kPathPlaceholder, kDatasetEmpty,
+    kLabelsNotFound, kLabelMissing, kImageMissing, kImageUnlisted,
+    kStemCollision, kVocFilenameMismatch, kLfsPointer;
+
+std::vector<const Rule*> LayoutRules() {
+  return {&kPathNotFound,        &kPathDoubled,    &kPathPlaceholder,
+          &kDatasetEmpty,        &kLabelsNotFound, &kLabelMissing,
+          &kImageMissing,        &kImageUnlisted,  &kStemCollision,
+          &kVocFilenameMismatch, &kLfsPointer};
+}
 
 }  // namespace ds

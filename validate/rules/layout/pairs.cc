@@ -1,0 +1,409 @@
+// Images and label files that lack their partner, or have the wrong one.
+#include <algorithm>
+#include <map>
+
+#include "base/paths.h"
+#include "base/string_map.h"
+#include "base/text.h"
+#include "formats/labels/label_edits.h"
+#include "formats/labels/text_file.h"
+#include "validate/rule.h"
+
+namespace ds {
+
+extern const Rule kLabelsNotFound;
+
+namespace {
+
+using Samples = std::vector<const Sample*>;
+
+constexpr size_t kExamples = 3;
+
+template <typename Predicate>
+Samples Select(const Dataset& dataset, const Predicate& predicate) {
+  Samples samples;
+  for (const Sample& sample : dataset.samples) {
+    if (predicate(sample)) samples.push_back(&sample);
+  }
+  return samples;
+}
+
+Location RootOf(const Dataset& dataset) {
+  return {dataset.root.empty() ? "." : dataset.root};
+}
+
+// One finding for many files, at the first, with a few more as examples.
+Finding& ReportFiles(Reporter report, const std::vector<std::string>& paths,
+                     std::string_view what, std::string_view fault) {
+  Finding& finding = paths.size() == 1
+                         ? report.At({paths[0]}, "this {} is {}", what, fault)
+                         : report.At({paths[0]}, "{} are {}",
+                                     Counted(paths.size(), what), fault);
+  for (size_t i = 1; i < std::min(paths.size(), kExamples); ++i) {
+    finding.Also(Location{paths[i]}, "another");
+  }
+  return finding.Count(paths.size());
+}
+
+void CheckEmpty(const Evidence& evidence, Reporter& report) {
+  const Dataset& dataset = evidence.dataset;
+  const auto has_box = [](const Sample& sample) {
+    return !std::ranges::all_of(sample.objects, &Object::ignore);
+  };
+  // What could not be read is the cause, and has a finding of its own.
+  if (dataset.partly_read || std::ranges::any_of(dataset.samples, has_box) ||
+      !std::ranges::all_of(dataset.problems, &Problem::understood)) {
+    return;
+  }
+  if (dataset.samples.empty()) {
+    report.At(RootOf(dataset), "there are no images in this {} dataset",
+              ToString(dataset.format));
+  } else {
+    report.At(RootOf(dataset), "there is not one box in {}",
+              Counted(dataset.samples.size(), "image"));
+  }
+}
+
+// Each goes where the label of a labelled image in the same folder lies.
+std::vector<std::string> EmptyLabelsFor(const Samples& samples,
+                                        const Dataset& dataset) {
+  std::map<std::string_view, std::string_view> label_folders;
+  for (const Sample& sample : dataset.samples) {
+    if (sample.label_path.empty()) continue;
+    label_folders.emplace(FolderOf(sample.image.path),
+                          FolderOf(sample.label_path));
+  }
+  std::vector<std::string> paths;
+  for (const Sample* sample : samples) {
+    const auto folder = label_folders.find(FolderOf(sample->image.path));
+    if (folder == label_folders.end()) continue;
+    paths.push_back(JoinPath(folder->second, StemOf(sample->image.path)) +
+                    ".txt");
+  }
+  std::ranges::sort(paths);
+  paths.erase(std::ranges::unique(paths).begin(), paths.end());
+  return paths;
+}
+
+void ReportNoPairs(const Dataset& dataset, const Samples& unlabelled,
+                   Reporter report) {
+  const std::string& image = unlabelled[0]->image.path;
+  Finding& finding = report.At({std::string(FolderOf(image))},
+                               "no label file was found for {}",
+                               Counted(unlabelled.size(), "image"));
+  finding.Count(unlabelled.size());
+  if (dataset.stray_labels.empty()) return;
+  const std::string& label = dataset.stray_labels[0];
+  finding.Also(Location{label}, "these labels have other names")
+      .Hint(fmt::format("give each label file its image's name: {} does not "
+                        "pair with {}",
+                        Quoted(NameOf(label)), Quoted(NameOf(image))));
+}
+
+void CheckLabels(const Evidence& evidence, Reporter& report) {
+  const Dataset& dataset = evidence.dataset;
+  const Samples unlabelled =
+      Select(dataset, [](const Sample& s) { return s.label_path.empty(); });
+  if (unlabelled.empty()) return;
+  const double share = 1.0 * unlabelled.size() / dataset.samples.size();
+  const bool has_strays = 2 * dataset.stray_labels.size() > unlabelled.size();
+  if (share == 1 || (share > 0.9 && has_strays)) {
+    ReportNoPairs(dataset, unlabelled, report.As(kLabelsNotFound));
+    return;
+  }
+  Finding& finding = report.At(
+      {unlabelled[0]->image.path}, "{} of {} ({:.3g}%) {} no label file",
+      WithCommas(unlabelled.size()), Counted(dataset.samples.size(), "image"),
+      100 * share, unlabelled.size() == 1 ? "has" : "have");
+  finding.Count(unlabelled.size());
+  for (size_t i = 0; i < unlabelled.size(); ++i) {
+    finding.Spoils(*unlabelled[i]);
+    if (i > 0 && i < kExamples) finding.Also(*unlabelled[i], "another");
+  }
+  if (dataset.format == Format::kKitti) finding.Grade(Severity::kError);
+  // Ultralytics advises up to a tenth of background images.
+  if (dataset.format == Format::kYolo && share <= 0.1) {
+    finding.Grade(Severity::kNote);
+  }
+  if (share > 0.2) {
+    finding.Does(Effect::kStop)
+        .Hint(
+            "label them, or tell dsprep and dstrain what they are with "
+            "--unlabelled background|skip");
+  }
+  if (dataset.format == Format::kVoc) return;
+  std::vector<std::string> files = EmptyLabelsFor(unlabelled, dataset);
+  if (files.empty()) return;
+  finding.Offer({.empty_files = std::move(files), .rests_on_absence = true});
+}
+
+// Removes the samples' entries from the lists or COCO files that name them.
+std::vector<TextEdit> DropEntries(const Evidence& evidence,
+                                  const Samples& samples) {
+  const Dataset& dataset = evidence.dataset;
+  std::map<int, std::vector<Span>> spans;
+  for (const Sample* sample : samples) {
+    std::vector<Span>& in_file = spans[sample->listed_in];
+    in_file.push_back(sample->listed_at);
+    if (dataset.format != Format::kCoco) continue;
+    for (const Object& object : sample->objects)
+      in_file.push_back(object.source);
+  }
+  std::vector<TextEdit> edits;
+  for (auto& [index, in_file] : spans) {
+    const std::string& path = dataset.index_files[index];
+    std::ranges::move(RemoveSpans(dataset.format, path, evidence.Text(path),
+                                  std::move(in_file)),
+                      std::back_inserter(edits));
+  }
+  return edits;
+}
+
+void CheckImages(const Evidence& evidence, Reporter& report) {
+  const Dataset& dataset = evidence.dataset;
+  if (!dataset.stray_labels.empty()) {
+    ReportFiles(report, dataset.stray_labels, "label file", "without an image")
+        .Grade(Severity::kWarning)
+        .Does(Effect::kReport)
+        .Hint("restore the image, or remove its label file");
+  }
+  if (!evidence.context.needs_images || dataset.format == Format::kRecords)
+    return;
+  const Samples lost =
+      Select(dataset, [](const Sample& s) { return s.image.path.empty(); });
+  if (lost.empty()) return;
+  if (lost.size() == dataset.samples.size()) {
+    report
+        .At(RootOf(dataset), "there are labels for {}, but no images",
+            Counted(lost.size(), "image"))
+        .Count(lost.size())
+        .Hint(
+            "put the images beside the labels, or name their folder with "
+            "--images");
+    return;
+  }
+  const auto place = [&](const Sample* sample) -> Location {
+    if (sample->listed_in < 0) return {sample->label_path};
+    return {dataset.index_files[sample->listed_in],
+            static_cast<int>(sample->listed_at.line)};
+  };
+  Finding& finding = report.At(
+      place(lost[0]), "the image {} is missing{}", Quoted(lost[0]->name),
+      lost.size() == 1 ? ""
+                       : ", and so are " + Counted(lost.size() - 1, "other"));
+  finding.Count(lost.size()).Underline(lost[0]->listed_at);
+  for (size_t i = 0; i < lost.size(); ++i) {
+    finding.Spoils(*lost[i]);
+    if (i > 0 && i < kExamples)
+      finding.Also(place(lost[i]), Quoted(lost[i]->name));
+  }
+  // Where most are gone, the copy is at fault and not the entries.
+  const auto is_listed = [](const Sample* s) { return s->listed_in >= 0; };
+  if (2 * lost.size() > dataset.samples.size() ||
+      !std::ranges::all_of(lost, is_listed)) {
+    return;
+  }
+  finding.Offer(
+      {.plan = [&evidence, lost] { return DropEntries(evidence, lost); },
+       .removes_boxes = dataset.format == Format::kCoco,
+       .rests_on_absence = true});
+}
+
+void JudgeDeadEntry(const Problem& /*problem*/, Finding& finding) {
+  if (finding.fix) finding.fix->rests_on_absence = true;
+}
+
+void CheckUnlisted(const Evidence& evidence, Reporter& report) {
+  const Dataset& dataset = evidence.dataset;
+  if (!dataset.unlisted_labelled_images.empty()) {
+    ReportFiles(report, dataset.unlisted_labelled_images, "labelled image",
+                "in no split, and so left out");
+  }
+  if (!dataset.unlisted_images.empty()) {
+    ReportFiles(report, dataset.unlisted_images, "image",
+                "without labels and left out")
+        .Grade(Severity::kNote)
+        .Hint("label and list what belongs to the dataset");
+  }
+}
+
+void CheckStems(const Evidence& evidence, Reporter& report) {
+  const Dataset& dataset = evidence.dataset;
+  if (dataset.format == Format::kRecords) return;
+  const bool is_coco = dataset.format == Format::kCoco;
+  absl::flat_hash_map<std::string_view, const Sample*, StringHash> seen;
+  seen.reserve(dataset.samples.size());
+  for (const Sample& sample : dataset.samples) {
+    if (sample.label_path.empty() || sample.image.path.empty()) continue;
+    const auto [entry, is_new] =
+        seen.emplace(is_coco ? sample.image.path : sample.label_path, &sample);
+    const Sample& first = *entry->second;
+    if (is_new) continue;
+    if (is_coco && first.split == sample.split) {
+      Finding& finding = report.On(sample, "the image {} has two entries",
+                                   Quoted(sample.name));
+      finding.at.line = sample.listed_at.line;
+      finding.Underline(sample.listed_at)
+          .Also(Location{first.label_path,
+                         static_cast<int>(first.listed_at.line)},
+                "the other")
+          .Hint("give each image its own file name and one entry")
+          .Spoils(first);
+    } else if (!is_coco && first.image.path != sample.image.path) {
+      report
+          .On(sample, "both {} and {} pair with this label file",
+              Quoted(NameOf(first.image.path)),
+              Quoted(NameOf(sample.image.path)))
+          .Spoils(first);
+    }
+  }
+}
+
+std::string_view TaggedName(const Sample& sample) {
+  const std::string_view tag = sample.declared_name;
+  return tag.substr(tag.find_last_of("/\\") + 1);
+}
+
+void CheckFileNames(const Evidence& evidence, Reporter& report) {
+  const Dataset& dataset = evidence.dataset;
+  const Samples renamed = Select(dataset, [](const Sample& s) {
+    return !s.declared_name.empty() && TaggedName(s) != NameOf(s.image.path);
+  });
+  if (renamed.empty()) return;
+  absl::flat_hash_map<std::string_view, const Sample*, StringHash> by_image;
+  for (const Sample& sample : dataset.samples) {
+    by_image.emplace(sample.image.path, &sample);
+  }
+  Samples stale, fixable;
+  for (const Sample* sample : renamed) {
+    const auto other = by_image.find(
+        JoinPath(FolderOf(sample->image.path), TaggedName(*sample)));
+    if (other == by_image.end()) {
+      stale.push_back(sample);
+      if (sample->header && sample->size() == sample->declared_size) {
+        fixable.push_back(sample);
+      }
+    } else if (other->second->label_path != sample->label_path) {
+      // An image that has a label file of its own is not waiting for this one.
+      report
+          .On(*sample, "<filename> names another image, {}",
+              Quoted(sample->declared_name))
+          .Grade(Severity::kError)
+          .Does(other->second->label_path.empty() ? Effect::kStop
+                                                  : Effect::kReport)
+          .Also(*other->second, "the image that it names")
+          .Hint(
+              "see which image the boxes fit; correct the tag or rename the "
+              "file");
+    }
+  }
+  if (stale.empty()) return;
+  Finding& finding = report.At(
+      {stale[0]->label_path}, "<filename> is {}, but the image is {}",
+      Quoted(stale[0]->declared_name), Quoted(NameOf(stale[0]->name)));
+  finding.Count(stale.size());
+  if (fixable.empty()) return;
+  finding.Offer(
+      {.safe = true, .plan = [&evidence, fixable] {
+         std::vector<TextEdit> edits;
+         for (const Sample* s : fixable) {
+           std::ranges::move(
+               RewriteVocFileName(s->label_path,
+                                  evidence.context.ReadText(s->label_path),
+                                  NameOf(s->image.path)),
+               std::back_inserter(edits));
+         }
+         return edits;
+       }});
+}
+
+}  // namespace
+
+extern const Rule kDatasetEmpty = {
+    .name = "dataset-empty",
+    .why =
+        "There are no images, or no image has a box. Training would crash, "
+        "or run with nothing to learn and nothing to measure.",
+    .hint =
+        "check that this is the right folder, and that the export holds boxes",
+    .effect = Effect::kStop,
+    .explains = "split-empty class-unused",
+    .check_dataset = CheckEmpty,
+};
+
+extern const Rule kLabelsNotFound = {
+    .name = "labels-not-found",
+    .why =
+        "The labels are not where a trainer looks for them, or are not named "
+        "after their images. Every image then counts as background, and mAP "
+        "stays 0.",
+    .hint =
+        "put the labels in a folder called labels, or name theirs with "
+        "--labels",
+    .effect = Effect::kStop,
+    .explains = "dataset-empty image-missing split-empty class-unused",
+};
+
+extern const Rule kLabelMissing = {
+    .name = "label-missing",
+    .why =
+        "An image has no label file. If labelling is unfinished or a copy "
+        "lost files, its objects are learned as background. This is an error "
+        "for KITTI, where TAO's converter crashes, and a note for up to a "
+        "tenth of a YOLO set. Above a fifth, dsprep and dstrain stop.",
+    .hint = "label them; an empty label file marks a background image",
+    .severity = Severity::kWarning,
+    .effect = Effect::kMend,
+    .unsafe_fix = "write empty label files, for KITTI and YOLO",
+    .check_dataset = CheckLabels,
+};
+
+extern const Rule kImageMissing = {
+    .name = "image-missing",
+    .why =
+        "A label file, a list's line or a COCO entry has outlived its image. "
+        "A loader fails on it in mid-epoch, or its boxes go unused. A label "
+        "file that nothing lists is only a warning.",
+    .hint = "restore the image, or remove its entry",
+    .effect = Effect::kStop,
+    .unsafe_fix = "remove the entry from its list or COCO file",
+    .check_dataset = CheckImages,
+    .judge = JudgeDeadEntry,
+};
+
+extern const Rule kImageUnlisted = {
+    .name = "image-unlisted",
+    .why =
+        "An image lies in the dataset's folders, but no split takes it, so "
+        "it is not used. New images are easily left out of old lists. An "
+        "image without labels is only a note.",
+    .hint = "add them to a split's list",
+    .severity = Severity::kWarning,
+    .check_dataset = CheckUnlisted,
+};
+
+extern const Rule kStemCollision = {
+    .name = "stem-collision",
+    .why =
+        "Two images differ only in their extension and so share a label "
+        "file, or two COCO entries share a file name. One image silently "
+        "gets the other's boxes.",
+    .hint = "rename or remove one of the images",
+    .effect = Effect::kStop,
+    .check_dataset = CheckStems,
+};
+
+extern const Rule kVocFilenameMismatch = {
+    .name = "voc-filename-mismatch",
+    .why =
+        "The <filename> of a VOC file is not the image that has the file's "
+        "own name, as after renaming. We pair by the file's name; converters "
+        "that trust the tag fail. It is an error if the tag names another "
+        "image that exists.",
+    .hint = "write the image's name into <filename>",
+    .severity = Severity::kNote,
+    .safe_fix = "rewrite the tag, if the image has the declared size",
+    .check_dataset = CheckFileNames,
+};
+
+}  // namespace ds
