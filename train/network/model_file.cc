@@ -49,7 +49,7 @@ DS_JSON(YoloConfig, version, heads, neck_activation, conv_pairs, matching_iou,
 DS_JSON(DetectNetClass, center_x, center_y, radius_x, radius_y, min_radius,
         weight, foreground_weight, initial_weights, weight_targets, clustering,
         coverage_threshold, min_box_height, dbscan_eps, dbscan_min_samples,
-        dbscan_threshold, nms_iou, nms_threshold)
+        dbscan_threshold, nms_iou, nms_threshold, mean_coverage)
 DS_JSON(DetectNetConfig, classes, box_scale, box_offset, deadzone_radius,
         auto_weighting, min_objective_weight, max_objective_weight)
 
