@@ -82,7 +82,7 @@ absl::StatusOr<WeightFile> ReadByContent(const std::string& path) {
   return WeightFile{kTimm, path, {.weights = std::move(weights)}};
 }
 
-// Why `weights` are not exactly those of a sound `graph`.
+// Why `weights` are not exactly those of `graph`.
 std::optional<std::string> FindMisfit(const Graph& graph,
                                       const Weights& weights) {
   std::set<std::string> used;
@@ -93,16 +93,6 @@ std::optional<std::string> FindMisfit(const Graph& graph,
   }
   for (const auto& [name, array] : weights) {
     if (!used.contains(name)) return "it also has " + name;
-  }
-  for (const Node& node : graph.nodes) {
-    for (const NodeId input : node.inputs) {
-      const int channels = graph.nodes[input].channels;
-      if ((node.op == Op::kAdd && channels != node.channels) ||
-          (node.op == Op::kSlice &&
-           channels != node.first_channel + node.channels)) {
-        return graph.nodes[input].name + " has another width";
-      }
-    }
   }
   return std::nullopt;
 }
@@ -153,11 +143,15 @@ absl::StatusOr<Graph> WeightFile::GraphFor(Experiment experiment) const {
   }
   graph = WithWidths(std::move(graph), widths);
   const std::optional<std::string> misfit = FindMisfit(graph, model.weights);
-  if (!misfit) return graph;
-  return WithHint(
-      BadInput({path}, "this is not the spec's network: {}", *misfit),
-      "give the spec that TAO trained it with; a backbone alone can only start "
-      "a training");
+  if (misfit) {
+    return WithHint(
+        BadInput({path}, "this is not the spec's network: {}", *misfit),
+        "give the spec that TAO trained it with; a backbone alone can only "
+        "start "
+        "a training");
+  }
+  RETURN_IF_ERROR(WithLocation(CheckGraph(graph, experiment.input), {path}));
+  return graph;
 }
 
 absl::StatusOr<WeightFile> ReadWeightFile(const std::string& path) {
