@@ -9,7 +9,9 @@
 #include "base/command_line.h"
 #include "base/console.h"
 #include "train/tasks/evaluate.h"
+#include "train/tasks/export.h"
 #include "train/tasks/inference.h"
+#include "train/tasks/prune.h"
 #include "train/tasks/train.h"
 
 namespace ds {
@@ -22,6 +24,7 @@ constexpr char kExamples[] = R"(Examples:
   dstrain yolo_v4 train -e spec.txt -r results --mount ~/data=/workspace/data
   dstrain evaluate dataset/ -m MODEL --split test
   dstrain inference -i photos/ -m MODEL -r found/
+  dstrain export -m MODEL
   dstrain train --help                   a task's flags)";
 
 // TAO wants one of these before the task. Here the spec tells the network.
@@ -210,6 +213,136 @@ Task AddInference(CLI::App& app) {
   return [options] { return RunInference(*options); };
 }
 
+// An option whose value is one of a few names.
+template <typename Enum>
+CLI::Option* AddChoice(CLI::App& task, const std::string& flag, Enum& value,
+                       const std::map<std::string, Enum>& choices,
+                       const std::string& description) {
+  const auto choose = [&value, choices](const std::string& name) {
+    value = choices.at(name);
+  };
+  return task.add_option_function<std::string>(flag, choose, description)
+      ->check(CLI::IsMember(choices))
+      ->type_name("");
+}
+
+Task AddPrune(CLI::App& app) {
+  const auto options = std::make_shared<PruneOptions>();
+  PruneRules& rules = options->rules;
+  CLI::App& task = AddTask(app, "prune", "Remove a model's weakest filters");
+  task.footer(
+      "Example: dstrain prune -m best.safetensors -o pruned --keep 0.3");
+  task.add_option("-m,--model", options->model_path)
+      ->type_name("FILE")
+      ->required();
+  task.add_option("-o,--output_file", options->output_path)
+      ->type_name("FILE")
+      ->required();
+  task.add_option("-e,--experiment_spec_path", options->spec.path,
+                  "Needed for a model that TAO trained")
+      ->type_name("SPEC");
+  AddSpecFlags(task, options->spec);
+  CLI::Option* threshold =
+      task.add_option("--pruning_threshold", rules.threshold,
+                      "-pth: stronger filters stay. Default: 0.1")
+          ->check(CLI::Validator(CLI::NonNegativeNumber).description(""));
+  task.add_option("--keep", options->keep,
+                  "Find the threshold that leaves this share of the parameters")
+      ->type_name("SHARE")
+      ->check(CLI::Range(0.0, 1.0).description(""))
+      ->excludes(threshold);
+  using enum PruneRules::Merge;
+  AddChoice(task, "--equalization_criterion", rules.merge,
+            {{"union", kUnion},
+             {"intersection", kIntersection},
+             {"arithmetic_mean", kArithmeticMean},
+             {"geometric_mean", kGeometricMean}},
+            "-eq: for layers that are summed. Default: union");
+  using enum PruneRules::Normalizer;
+  AddChoice(task, "-n,--normalizer", rules.normalizer,
+            {{"max", kMax}, {"L2", kL2}}, "Default: max");
+  task.add_option("--pruning_granularity", rules.granularity,
+                  "-pg: widths are multiples of it. Default: 8")
+      ->check(CLI::Range(1, 1 << 16).description(""));
+  task.add_option("--min_num_filters", rules.min_filters, "-nf. Default: 16")
+      ->check(CLI::Range(0, 1 << 16).description(""));
+  task.add_option("--excluded_layers", rules.excluded,
+                  "-el: convolutions that stay whole")
+      ->type_name("NAME");
+  task.add_option("-r,--results_dir", options->results_dir, "For status.json")
+      ->type_name("DIR");
+  task.add_flag("-v,--verbose", options->verbose,
+                "List the layers, before and after");
+  return [options] { return RunPrune(*options); };
+}
+
+// TAO's flags for what only TensorRT does. Those that ask for a result are
+// collected, to be refused; the others only tune those.
+void AddTensorRtFlags(CLI::App& task, std::vector<std::string>& refused) {
+  for (const char* flag :
+       {"--engine_file", "--cal_image_dir", "--cal_data_file",
+        "--cal_cache_file", "--cal_json_file"}) {
+    task.add_option(flag)->group("")->each(
+        [&refused, flag](const std::string&) { refused.emplace_back(flag); });
+  }
+  task.add_flag_callback("--force_ptq",
+                         [&] { refused.emplace_back("--force_ptq"); })
+      ->group("");
+  task.add_option("--data_type")
+      ->group("")
+      ->check(CLI::IsMember({"fp32", "fp16", "int8"}))
+      ->each([&](const std::string& type) {
+        if (type == "int8") refused.emplace_back("--data_type int8");
+      });
+  for (const char* flag :
+       {"--batches", "--batch_size", "--min_batch_size", "--opt_batch_size",
+        "--max_batch_size", "--max_workspace_size", "--onnx_route"}) {
+    task.add_option(flag)->group("");
+  }
+  task.add_flag("-s,--strict_type_constraints,-v,--verbose")->group("");
+}
+
+Task AddExport(CLI::App& app) {
+  const auto options = std::make_shared<ExportOptions>();
+  CLI::App& task = AddTask(app, "export", "Write a model as ONNX");
+  task.footer("Example: dstrain export -m best.safetensors --gen_ds_config");
+  task.add_option("-m,--model", options->model_path)
+      ->type_name("FILE")
+      ->required();
+  task.add_option("-o,--output_file", options->output_path,
+                  "Default: the model's path, with .onnx")
+      ->type_name("FILE");
+  task.add_option("-e,--experiment_spec", options->spec.path,
+                  "Sets NMS or clustering; needed for a model that TAO trained")
+      ->type_name("SPEC");
+  AddSpecFlags(task, options->spec);
+  task.add_flag(
+      "--deepstream", options->onnx.deepstream,
+      "End YOLO in the NMS node that TAO's DeepStream parser expects");
+  task.add_flag("--gen_ds_config", options->deepstream_config,
+                "That, and write labels.txt and nvinfer_config.txt");
+  task.add_option("--target_opset", options->onnx.opset, "Default: 12");
+  task.add_option("--static_batch_size", options->onnx.batch,
+                  "Default: -1, any size");
+  task.add_option("-r,--results_dir", options->results_dir, "For status.json")
+      ->type_name("DIR");
+  AddTensorRtFlags(task, options->tensorrt_flags);
+  return [options] { return RunExport(*options); };
+}
+
+// TAO has flags of several letters with one dash, which CLI11 cannot declare.
+void ExpandOneDashFlags(std::vector<std::string>& arguments) {
+  const std::map<std::string, std::string> flags = {
+      {"-pth", "--pruning_threshold"},  {"-eq", "--equalization_criterion"},
+      {"-pg", "--pruning_granularity"}, {"-nf", "--min_num_filters"},
+      {"-el", "--excluded_layers"},     {"-np", "--num_processes"},
+  };
+  for (std::string& argument : arguments) {
+    const std::string name = argument.substr(0, argument.find('='));
+    if (flags.contains(name)) argument.replace(0, name.size(), flags.at(name));
+  }
+}
+
 }  // namespace
 
 int RunDstrain(std::vector<std::string> arguments) {
@@ -217,9 +350,9 @@ int RunDstrain(std::vector<std::string> arguments) {
                "dstrain");
   AddCommonFlags(app);
   const std::map<std::string, Task> tasks = {
-      {"train", AddTrain(app)},
-      {"evaluate", AddEvaluate(app)},
-      {"inference", AddInference(app)},
+      {"train", AddTrain(app)},         {"evaluate", AddEvaluate(app)},
+      {"inference", AddInference(app)}, {"prune", AddPrune(app)},
+      {"export", AddExport(app)},
   };
   app.footer(kExamples);
   app.require_subcommand(1);
@@ -228,6 +361,7 @@ int RunDstrain(std::vector<std::string> arguments) {
       std::ranges::count(kNetworks, arguments.front()) > 0) {
     arguments.erase(arguments.begin());
   }
+  ExpandOneDashFlags(arguments);
   auto named = std::ranges::find_if(
       arguments, [&](const std::string& it) { return tasks.contains(it); });
   const bool asks_about_us =
