@@ -70,6 +70,21 @@ void AddSpecFlags(CLI::App& task, SpecRequest& spec) {
       ->allow_extra_args(false);
 }
 
+void AddShortcutFlags(CLI::App& task, SpecRequest& spec) {
+  task.add_option("--weights", spec.weights, "Start from these weights")
+      ->type_name("FILE|hf:NAME|none");
+  const auto store_size = [&spec](const std::string& text) {
+    spec.size = ParseSize(text);
+    if (!spec.size) throw CLI::ValidationError("--size", "write it as 608x608");
+  };
+  task.add_option_function<std::string>("--size", store_size,
+                                        "The network's input size")
+      ->type_name("WxH");
+  task.add_option("--epochs", spec.epochs, "Train for this many epochs")
+      ->type_name("N")
+      ->check(CLI::Validator(CLI::PositiveNumber).description(""));
+}
+
 void AddDeviceFlag(CLI::App& task, std::string& device) {
   task.add_option("--device", device, "Default: CUDA if there is a card")
       ->type_name("cpu|cuda")
@@ -87,6 +102,7 @@ Task AddTrain(CLI::App& app) {
                   "Default: runs/NAME, after the spec")
       ->type_name("DIR");
   AddSpecFlags(task, options->spec);
+  AddShortcutFlags(task, options->spec);
   AddDeviceFlag(task, options->device);
   task.add_option("--max-steps", options->max_steps,
                   "Pause when the run has taken N steps")
