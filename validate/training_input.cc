@@ -13,6 +13,7 @@
 #include "formats/spec/read_spec.h"
 #include "validate/gate.h"
 #include "validate/lint_specs.h"
+#include "validate/rules/tables.h"
 
 namespace ds {
 namespace {
@@ -71,6 +72,18 @@ absl::StatusOr<Spec> ReadWithoutStart(const SpecRequest& request) {
   return spec;
 }
 
+// Of the data alone: each fault of the spec has had a notice of its own.
+void PrintAccount(Account account, const SpecEvidence& evidence) {
+  for (const std::vector<const Rule*>& rules :
+       {SpecRules(), ExperimentRules()}) {
+    for (const Rule* rule : rules)
+      account.mended.erase(std::string(rule->name));
+  }
+  for (const Problem& problem : evidence.problems)
+    account.mended.erase(std::string(problem.rule));
+  for (const std::string& line : account.Lines()) PrintNotice(line);
+}
+
 absl::StatusOr<Admitted> Pass(Spec spec, const SpecRequest& request,
                               SpecScope scope, const GateOptions& options) {
   ASSIGN_OR_RETURN(Settings settings, FindSettings(request.path));
@@ -80,12 +93,7 @@ absl::StatusOr<Admitted> Pass(Spec spec, const SpecRequest& request,
   ASSIGN_OR_RETURN(admitted.evidence,
                    LintSpec(std::move(spec), scope, *admitted.linter));
   ASSIGN_OR_RETURN(Account account, Admit(*admitted.linter, options));
-  // Each fault of the spec that was mended has had a notice of its own.
-  std::erase_if(account.mended, [](const auto& entry) {
-    return !entry.first.starts_with("box-") &&
-           !entry.first.starts_with("label-");
-  });
-  for (const std::string& line : account.Lines()) PrintNotice(line);
+  PrintAccount(std::move(account), *admitted.evidence);
 
   // What runs is lowered from the very text that is kept to repeat the run.
   const SpecEvidence& evidence = *admitted.evidence;
