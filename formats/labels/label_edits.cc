@@ -189,6 +189,39 @@ std::vector<TextEdit> RewriteBox(Format format, const Sample& sample,
   return edits;
 }
 
+std::vector<TextEdit> RewriteSize(Format format, const Sample& sample,
+                                  std::string_view text, Size size) {
+  const std::string_view source = PartOf(text, sample.size_source);
+  const auto replace = [&](std::string_view part, std::string replacement) {
+    return Replace(sample.label_path, text, part, std::move(replacement));
+  };
+  if (format == Format::kCoco && !source.empty()) {
+    std::vector<TextEdit> edits;
+    std::string added;
+    for (const auto& [key, side] :
+         {std::pair("width", size.width), std::pair("height", size.height)}) {
+      if (const auto value = JsonMember(source, key)) {
+        edits.push_back(replace(*value, std::to_string(side)));
+      } else {
+        added += fmt::format("\"{}\": {}, ", key, side);
+      }
+    }
+    if (!added.empty()) edits.push_back(replace(source.substr(1, 0), added));
+    return edits;
+  }
+  const size_t root_end = text.rfind("</");
+  if (format != Format::kVoc || root_end == text.npos) return {};
+  const Parts sides = XmlFields(source, nullptr, std::array{"width", "height"});
+  if (!sides.empty()) {
+    return {replace(sides[0], std::to_string(size.width)),
+            replace(sides[1], std::to_string(size.height))};
+  }
+  return {replace(source.empty() ? text.substr(root_end, 0) : source,
+                  fmt::format("<size><width>{}</width><height>{}</height>"
+                              "<depth>3</depth></size>",
+                              size.width, size.height))};
+}
+
 std::vector<TextEdit> RewriteClass(Format format, const Sample& sample,
                                    const Object& object, std::string_view text,
                                    std::string_view replacement) {

@@ -27,6 +27,10 @@ std::vector<TextEdit> RewriteBox(Format format, const Sample& sample,
                                  const Object& object, std::string_view text,
                                  const std::array<float, 4>& values);
 
+// Declares the image's size, for VOC and COCO, whether one is there or not.
+std::vector<TextEdit> RewriteSize(Format format, const Sample& sample,
+                                  std::string_view text, Size size);
+
 // Writes another class: a name for KITTI and VOC, an id for YOLO and COCO.
 std::vector<TextEdit> RewriteClass(Format format, const Sample& sample,
                                    const Object& object, std::string_view text,
