@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "formats/image/header.h"
 #include "formats/image/inspect.h"
+#include "formats/image/turn.h"
 
 namespace ds {
 
@@ -30,26 +31,6 @@ absl::StatusOr<cv::Mat> DecodeTiff(std::string_view bytes);
 // "the JPEG is damaged: `complaint`".
 absl::Status DamagedImage(Codec codec, std::string_view complaint);
 
-// What EXIF's `orientation` asks for: first the flips, then the transposition.
-struct Turn {
-  bool flips_x = false;
-  bool flips_y = false;
-  bool transposes = false;
-
-  static Turn Of(int orientation) {
-    const auto among = [&](int a, int b, int c, int d) {
-      return orientation == a || orientation == b || orientation == c ||
-             orientation == d;
-    };
-    return {among(2, 3, 7, 8), among(3, 4, 6, 7), among(5, 6, 7, 8)};
-  }
-
-  // A stored size from an upright one, or the reverse.
-  Size Apply(Size size) const {
-    return transposes ? Size{size.height, size.width} : size;
-  }
-
-  cv::Mat Apply(const cv::Mat& stored) const;
-};
+cv::Mat Turned(const cv::Mat& stored, const Turn& turn);
 
 }  // namespace ds

@@ -111,8 +111,7 @@ absl::StatusOr<Inspection> Inspect(std::string_view bytes) {
   inspection.contrast =
       (brightest - darkest) / (grey.depth() == CV_16U ? 65535 : 255);
   const cv::Mat small = ResizeImage(grey, {kThumbnailSide, kThumbnailSide});
-  Turn::Of(header.orientation)
-      .Apply(Converted(small, 1, CV_8U))
+  Turned(Converted(small, 1, CV_8U), Turn::Of(header.orientation))
       .copyTo(cv::Mat(small.size(), CV_8U, inspection.thumbnail.data()));
   return inspection;
 }
@@ -125,7 +124,8 @@ absl::Status DamagedImage(Codec codec, std::string_view complaint) {
       "restore it from the original; `dslint --deep` finds all such images");
 }
 
-cv::Mat Turn::Apply(const cv::Mat& stored) const {
+cv::Mat Turned(const cv::Mat& stored, const Turn& turn) {
+  const auto [flips_x, flips_y, transposes] = turn;
   cv::Mat flipped;
   if (flips_x || flips_y) {
     cv::flip(stored, flipped, flips_x && flips_y ? -1 : flips_x ? 1 : 0);
@@ -159,9 +159,9 @@ absl::StatusOr<cv::Mat> DecodeImage(std::string_view bytes,
   if (decoded.damage == Damage::kLostPixels) {
     return DamagedImage(header.codec, decoded.complaint);
   }
-  return Turn::Of(header.orientation)
-      .Apply(Converted(decoded.pixels, options.channels,
-                       options.keep_16_bits ? CV_16U : CV_8U));
+  return Turned(Converted(decoded.pixels, options.channels,
+                          options.keep_16_bits ? CV_16U : CV_8U),
+                Turn::Of(header.orientation));
 }
 
 Inspection InspectImage(std::string_view bytes) {

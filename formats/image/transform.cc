@@ -79,7 +79,7 @@ absl::StatusOr<std::string> FitJpegPlanes(const std::vector<JpegPlane>& planes,
     const bool is_luma = fitted.empty();
     const int step = is_luma ? 1 : 2;
     fitted.push_back(
-        turn.Apply(FitPlane(plane, stored, step, is_luma ? 0 : 128)));
+        Turned(FitPlane(plane, stored, step, is_luma ? 0 : 128), turn));
     ExtendEdges(fitted.back(), RoundUp(fit.canvas.width, step) / step,
                 RoundUp(fit.canvas.height, step) / step);
   }

@@ -1,5 +1,6 @@
 #include "formats/records/manifest.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "base/files.h"
@@ -42,6 +43,18 @@ absl::Status ReadManifest(const std::string& path,
     return reader.Fault("it is not a manifest");
   }
   return absl::OkStatus();
+}
+
+const records::Shard* FindShard(const records::Manifest& manifest,
+                                const InputFile& file) {
+  const auto shard = std::ranges::find(manifest.shards(), NameOf(file.path()),
+                                       &records::Shard::name);
+  if (shard == manifest.shards().end() || shard->size() != file.size()) {
+    return nullptr;
+  }
+  const auto tail = file.Read(file.size() - kRecordTailBytes, kRecordTailBytes);
+  return tail.ok() && LastChecksum(*tail) == shard->last_checksum() ? &*shard
+                                                                    : nullptr;
 }
 
 std::string EncodeEntry(const Sample& sample) {

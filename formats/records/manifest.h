@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/files.h"
 #include "base/status.h"
 #include "formats/dataset/dataset.h"
 
@@ -13,7 +14,8 @@ namespace ds {
 
 namespace records {
 class Manifest;
-}
+class Shard;
+}  // namespace records
 
 // Goes up only when older releases would misread what we write.
 inline constexpr int kRecordsVersion = 1;
@@ -26,6 +28,10 @@ std::string ManifestPathOf(std::string_view shard);
 
 // Bad input means that it is missing or damaged.
 absl::Status ReadManifest(const std::string& path, records::Manifest& manifest);
+
+// Null unless the manifest describes this very file.
+const records::Shard* FindShard(const records::Manifest& manifest,
+                                const InputFile& file);
 
 // `sample` is as ReadRecords gives it.
 std::string EncodeEntry(const Sample& sample);

@@ -41,15 +41,8 @@ struct ShardContent {
 // Nothing unless the manifest describes this very file.
 std::optional<ShardContent> ReadFromManifest(const records::Manifest& manifest,
                                              const InputFile& file) {
-  const auto shard = std::ranges::find(manifest.shards(), NameOf(file.path()),
-                                       &records::Shard::name);
-  if (shard == manifest.shards().end() || shard->size() != file.size() ||
-      shard->last_checksum() !=
-          LastChecksum(
-              file.Read(file.size() - kRecordTailBytes, kRecordTailBytes)
-                  .value_or(""))) {
-    return std::nullopt;
-  }
+  const records::Shard* shard = FindShard(manifest, file);
+  if (shard == nullptr) return std::nullopt;
   ShardContent content{.lists_classes = true};
   for (const std::string& name : manifest.classes()) content.classes.Add(name);
   content.samples.reserve(shard->entries_size());
@@ -120,6 +113,7 @@ absl::StatusOr<ShardContent> ReadShard(const std::string& path,
   if (IsFolder(path)) {
     nothing.Note("records-foreign-file",
                  BadInput({path}, "this is a folder, not a shard"));
+    nothing.problems.back().understood = true;
     return nothing;
   }
   ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));

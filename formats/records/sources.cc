@@ -134,9 +134,16 @@ absl::Status DescribeSources(const Dataset& dataset,
   return absl::OkStatus();
 }
 
-absl::StatusOr<SourceChanges> FindSourceChanges(const std::string& manifest) {
+absl::StatusOr<SourceChanges> FindSourceChanges(
+    const std::string& manifest, const std::vector<std::string>& shards) {
   records::Manifest content;
   RETURN_IF_ERROR(ReadManifest(manifest, content));
+  if (std::ranges::none_of(shards, [&](const std::string& shard) {
+        const absl::StatusOr<InputFile> file = InputFile::Open(shard);
+        return file.ok() && FindShard(content, *file) != nullptr;
+      })) {
+    return SourceChanges();
+  }
   const records::Sources& sources = content.sources();
   SourceChanges changes{.command = content.command()};
   const std::string real_root =

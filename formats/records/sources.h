@@ -43,7 +43,9 @@ struct SourceChanges {
 
 // Hashes only the files whose time has changed and whose size has not. Records
 // may outlive their sources, so a file counts as removed only if one of its
-// kind is left beside it, and a Git LFS pointer counts as unchanged.
-absl::StatusOr<SourceChanges> FindSourceChanges(const std::string& manifest);
+// kind is left beside it, and a Git LFS pointer counts as unchanged. A manifest
+// that describes none of `shards` was left by earlier records, and is ignored.
+absl::StatusOr<SourceChanges> FindSourceChanges(
+    const std::string& manifest, const std::vector<std::string>& shards);
 
 }  // namespace ds

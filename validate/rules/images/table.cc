@@ -2,6 +2,21 @@
 
 namespace ds {
 
-std::vector<const Rule*> ImageRules() { return {}; }
+extern const Rule kImageUnreadable, kImageTruncated, kImageCorruptData,
+    kImageExtensionMismatch, kImageSizeMismatch, kImageSizeMissing,
+    kExifOrientationAmbiguous, kImageTooSmall, kImageBlank, kImageDepthLoss;
+
+std::vector<const Rule*> ImageRules() {
+  return {&kImageUnreadable,
+          &kImageTruncated,
+          &kImageCorruptData,
+          &kImageExtensionMismatch,
+          &kImageSizeMismatch,
+          &kImageSizeMissing,
+          &kExifOrientationAmbiguous,
+          &kImageTooSmall,
+          &kImageBlank,
+          &kImageDepthLoss};
+}
 
 }  // namespace ds
