@@ -2,6 +2,10 @@
 
 namespace ds {
 
-std::vector<const Rule*> RepositoryRules() { return {&kInputUnreadable}; }
+extern const Rule kDataNotCheckedOut;
+
+std::vector<const Rule*> RepositoryRules() {
+  return {&kDataNotCheckedOut, &kInputUnreadable};
+}
 
 }  // namespace ds
