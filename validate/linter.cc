@@ -1,14 +1,12 @@
 #include "validate/linter.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <iterator>
 #include <tuple>
 #include <utility>
 
-#include "base/files.h"
 #include "base/parallel.h"
 #include "base/paths.h"
 #include "base/text.h"
@@ -77,21 +75,6 @@ class Causes {
   absl::flat_hash_map<std::pair<const Rule*, const void*>, Strength> causes_;
 };
 
-// A reader may have probed already, and its problems must not come twice.
-void ProbeTheRest(Dataset& dataset) {
-  absl::flat_hash_set<std::pair<std::string, int>> known;
-  for (const Problem& problem : dataset.problems) {
-    known.emplace(problem.rule, problem.sample);
-  }
-  std::vector<Problem> problems = std::exchange(dataset.problems, {});
-  ProbeImages(dataset);
-  for (Problem& problem : dataset.problems) {
-    if (known.contains({std::string(problem.rule), problem.sample})) continue;
-    problems.push_back(std::move(problem));
-  }
-  dataset.problems = std::move(problems);
-}
-
 // Specs name files by absolute paths, and the same file may be reached twice.
 void ShortenPaths(std::vector<Finding>& findings) {
   const std::string here = AbsolutePath(".");
@@ -149,7 +132,7 @@ bool Linter::Wants(const Finding& finding) const {
 
 Evidence& Linter::CheckDataset(Dataset dataset, bool for_tao) {
   // Where labels alone are converted, the reader has probed all that is needed.
-  if (context_.needs_images && !dataset.partly_read) ProbeTheRest(dataset);
+  if (context_.needs_images && !dataset.partly_read) ProbeImages(dataset);
   RunContext context = context_;
   context.for_tao |= for_tao;
   Evidence& evidence = *datasets_.emplace_back(

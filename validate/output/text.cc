@@ -74,6 +74,7 @@ class TextWriter {
                                     : 1;
     for (size_t i = 0; i < std::min(limit, finding.related.size()); ++i) {
       const Related& related = finding.related[i];
+      if (related.note.empty() && related.at == finding.at) continue;
       text_ += fmt::format("    {}{}{}\n", Printable(ToString(related.at)),
                            related.note.empty() ? "" : ": ",
                            Printable(related.note));
