@@ -1,0 +1,189 @@
+#include "prep/sources.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/console.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "base/string_map.h"
+#include "base/text.h"
+#include "prep/classes.h"
+#include "validate/linter.h"
+
+namespace ds {
+namespace {
+
+// TAO's shards have folds and no splits. Its samples validate on fold 0.
+void SplitByFold(Dataset& dataset) {
+  const auto fold = [](const Sample& sample) {
+    return sample.record ? sample.record->fold : RecordPlace::kNoFold;
+  };
+  if (dataset.samples.empty() || !dataset.samples[0].split.empty()) return;
+  const auto [first, last] =
+      std::ranges::minmax_element(dataset.samples, {}, fold);
+  if (fold(*first) != 0 || fold(*last) == 0) return;
+  Notice("{}: taking fold 0 as val and the rest as train", dataset.root);
+  for (Sample& sample : dataset.samples) {
+    sample.split = fold(sample) == 0 ? kValSplit : kTrainSplit;
+  }
+}
+
+bool ShareAName(const std::vector<Dataset>& parts) {
+  StringMap<const Dataset*> owners;
+  for (const Dataset& part : parts) {
+    for (const Sample& sample : part.samples) {
+      const auto entry = owners.emplace(WithoutExtension(sample.name), &part);
+      if (entry.first->second != &part) return true;
+    }
+  }
+  return false;
+}
+
+// Two batches often both start at 0001.jpg: each then gets a folder.
+void KeepNamesApart(std::vector<Dataset>& parts) {
+  if (parts.size() < 2 || !ShareAName(parts)) return;
+  StringSet taken;
+  for (Dataset& part : parts) {
+    std::string folder(NameOf(RealPath(part.root)));
+    while (!taken.insert(folder).second) folder += '_';
+    for (Sample& sample : part.samples) {
+      sample.name = fmt::format("{}/{}", folder, sample.name);
+    }
+  }
+}
+
+Dataset Merge(std::vector<Dataset> parts) {
+  Dataset merged = std::move(parts.front());
+  merged.problems.clear();
+  for (size_t i = 1; i < parts.size(); ++i) Append(std::move(parts[i]), merged);
+  const auto has_split = [](const Sample& s) { return !s.split.empty(); };
+  if (std::ranges::any_of(merged.samples, has_split)) {
+    for (Sample& sample : merged.samples) {
+      if (!has_split(sample)) sample.split = kTrainSplit;
+    }
+  }
+  return merged;
+}
+
+// One source's training image can be another's validation image.
+absl::Status AdmitSplits(const RunContext& context, const GateOptions& gate,
+                         Input& input) {
+  ASSIGN_OR_RETURN(Settings settings, FindSettings(input.dataset.root));
+  settings.select = {"splits"};
+  Linter linter(std::move(settings), context);
+  Evidence& evidence = linter.CheckDataset(std::move(input.dataset));
+  ASSIGN_OR_RETURN(Account account, Admit(linter, gate));
+  account.images_read = account.boxes_read = 0;  // They are counted already.
+  input.account += account;
+  input.dataset = std::move(evidence.dataset);
+  return absl::OkStatus();
+}
+
+// Where the samples lie, without links: the folders of files that are one
+// sample's own, and the files that hold many. Those may lie anywhere, such as
+// in a home folder.
+std::set<std::string> PlacesOf(const Dataset& dataset) {
+  const std::set<std::string_view> shared(dataset.index_files.begin(),
+                                          dataset.index_files.end());
+  std::set<std::string_view> named = shared;
+  for (const Sample& sample : dataset.samples) {
+    for (const std::string* path : {&sample.image.path, &sample.label_path}) {
+      if (path->empty() || shared.contains(*path)) continue;
+      const bool is_shard = sample.record && *path == sample.label_path;
+      named.insert(is_shard ? *path : FolderOf(*path));
+    }
+  }
+  std::set<std::string> places;
+  for (const std::string_view path : named) {
+    places.insert(RealPath(std::string(path.empty() ? "." : path)));
+  }
+  return places;
+}
+
+}  // namespace
+
+std::vector<std::string> Sources::AllPaths() const {
+  std::vector<std::string> all = paths;
+  all.insert(all.end(), {options.images, options.labels});
+  return all;
+}
+
+absl::StatusOr<std::vector<Dataset>> OpenEach(const Sources& sources,
+                                              Probe probe, Account& account) {
+  SourceOptions options = sources.options;
+  options.probe = probe;
+  std::vector<Dataset> parts;
+  StringSet seen;
+  for (const std::string& path : sources.paths) {
+    if (!seen.insert(RealPath(path)).second) {
+      return CannotRun("the source {} is named twice", path);
+    }
+    ASSIGN_OR_RETURN(parts.emplace_back(), OpenDataset(path, options));
+    SplitByFold(parts.back());
+  }
+  KeepNamesApart(parts);
+  ASSIGN_OR_RETURN(const int64_t dropped, MapClasses(sources.class_map, parts));
+  account.boxes_read += dropped;
+  if (dropped > 0) account.boxes_left_out["--map"] += dropped;
+  return parts;
+}
+
+absl::StatusOr<Input> AdmitAll(std::vector<Dataset> parts,
+                               const RunContext& context,
+                               const GateOptions& gate) {
+  const bool several = parts.size() > 1;
+  GateOptions alone = gate;
+  if (several) alone.mended_by_command.emplace_back("splits");
+  Input input;
+  absl::Status status;
+  for (Dataset& part : parts) {
+    const absl::StatusOr<Account> account = Admit(part, context, alone);
+    status.Update(account.status());
+    if (account.ok()) input.account += *account;
+  }
+  RETURN_IF_ERROR(status);
+  input.dataset = Merge(std::move(parts));
+  if (several) RETURN_IF_ERROR(AdmitSplits(context, gate, input));
+  return input;
+}
+
+absl::StatusOr<Dataset> OpenUnjudged(const Sources& sources, Probe probe) {
+  constexpr int kShown = 3;
+  Account unused;
+  ASSIGN_OR_RETURN(std::vector<Dataset> parts,
+                   OpenEach(sources, probe, unused));
+  int64_t count = 0;
+  for (const Dataset& part : parts) {
+    for (const Problem& problem : part.problems) {
+      if (problem.understood || ++count > kShown) continue;
+      PrintNotice(Describe(problem.status));
+    }
+  }
+  if (count > 0) {
+    Notice("{} met on the way, so something may be missing: dslint says more",
+           Counted(count, "fault was", "faults were"));
+  }
+  return Merge(std::move(parts));
+}
+
+absl::Status CheckApart(const std::string& output,
+                        std::span<const std::string> paths,
+                        const Dataset& dataset) {
+  std::set<std::string> places = PlacesOf(dataset);
+  for (const std::string& path : paths) {
+    if (!path.empty()) places.insert(RealPath(path));
+  }
+  const std::string real = RealPath(output);
+  for (const std::string& place : places) {
+    const bool inside = IsWithin(real, place);
+    if (!inside && !IsWithin(place, real)) continue;
+    return WithHint(
+        CannotRun("will not write to {}, which {} the source {}", output,
+                  real == place ? "is" : (inside ? "lies in" : "holds"), place),
+        "choose an output outside the source with -o");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ds
