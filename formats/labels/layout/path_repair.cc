@@ -40,7 +40,8 @@ bool IsPlaceholder(std::string_view path) {
     return lower.find(text) != lower.npos;
   };
   return path.starts_with('~') || has("$") || has("<") || has("{") ||
-         has("path/to") || has("path_to") || has("experiment_dir");
+         has("path/to") || has("path_to") ||
+         path.find("EXPERIMENT_DIR") != path.npos;
 }
 
 PathFinder::PathFinder(Folders& folders, std::vector<std::string> starts,
