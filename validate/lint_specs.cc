@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/paths.h"
+#include "base/text.h"
 #include "formats/spec/read_spec.h"
 #include "validate/specs/conversion_data.h"
 #include "validate/specs/experiment_data.h"
@@ -58,6 +60,24 @@ absl::Status Open(SpecEvidence& spec, SpecScope scope, const Specs& earlier,
   return absl::OkStatus();
 }
 
+// Until its records exist, a training spec is checked against the data that a
+// conversion would put into them. That data has been linted already.
+void BorrowData(SpecEvidence& spec) {
+  if (!spec.experiment || spec.data || spec.at->training_sources.size() != 1)
+    return;
+  const auto related = spec.ConversionsOf(spec.at->training_sources.front());
+  if (related.size() != 1 || !related.front()->data) return;
+  const Evidence& lent = *related.front()->data;
+  Dataset dataset = lent.dataset;
+  for (std::string& name : dataset.classes) name = LowerCase(name);
+  for (Sample& sample : dataset.samples) sample.split = kTrainSplit;
+  spec.source_classes.clear();
+  MapClasses(*spec.experiment, dataset, spec.source_classes);
+  for (SourceClass& each : spec.source_classes) each.in_tao_shards = true;
+  spec.borrowed = std::make_unique<Evidence>(std::move(dataset), lent.context);
+  spec.data = spec.borrowed.get();
+}
+
 void Check(const SpecEvidence& spec, Linter& linter) {
   for (const auto* problems : {&spec.spec.problems, &spec.problems}) {
     for (const Problem& problem : *problems)
@@ -94,6 +114,26 @@ Problem& SpecEvidence::AddMended(std::string_view rule, const Field& field,
   return problem;
 }
 
+std::vector<const SpecEvidence*> SpecEvidence::ConversionsOf(
+    const Field& source) const {
+  std::vector<const SpecEvidence*> related;
+  const Field images = source["image_directory_path"];
+  if (!source["tfrecords_path"].IsSet() || !images.IsSet()) return related;
+  for (const SpecEvidence* other : conversions) {
+    if (other->spec.root()["kitti_config.root_directory_path"].IsSet() &&
+        IsWithin(NormalPath(images.Text()),
+                 NormalPath(other->conversion->root))) {
+      related.push_back(other);
+    }
+  }
+  // One whose root is that very folder leaves no doubt.
+  const auto is_outer = [&](const SpecEvidence* other) {
+    return NormalPath(other->conversion->root) != NormalPath(images.Text());
+  };
+  if (!std::ranges::all_of(related, is_outer)) std::erase_if(related, is_outer);
+  return related;
+}
+
 void OfferEdits(Finding& finding, std::vector<TextEdit> edits, bool safe) {
   if (!edits.empty()) finding.Offer({.safe = safe, .edits = std::move(edits)});
 }
@@ -112,6 +152,7 @@ absl::Status LintSpecs(const std::vector<std::string>& paths, Linter& linter) {
   }
   for (const auto& evidence : specs) {
     evidence->conversions = conversions;
+    BorrowData(*evidence);
     Check(*evidence, linter);
   }
   return absl::OkStatus();

@@ -51,6 +51,13 @@ struct SpecEvidence {
   std::map<std::string, int64_t> extensions;
   // The conversion specs that are linted in the same run.
   std::vector<const SpecEvidence*> conversions;
+  // Owns `data` if that is a conversion's, in place of records not yet made. So
+  // findings must not point into `data`.
+  std::unique_ptr<Evidence> borrowed;
+
+  // A conversion spec does not say where its records go, so a source is paired
+  // with the KITTI conversions whose root its image folder lies in.
+  std::vector<const SpecEvidence*> ConversionsOf(const Field& source) const;
 
   // A finding or a problem about a field, whether it is written or not.
   template <typename... Args>

@@ -218,13 +218,9 @@ void CheckEvaluationLimits(const SpecEvidence& spec,
                            const DetectNetConfig& detector,
                            std::span<const BoxAtInput> boxes, Reporter report) {
   const Experiment& experiment = *spec.experiment;
-  const bool has_validation = std::ranges::any_of(
-      boxes,
-      [](const BoxAtInput& each) { return each.sample->split == kValSplit; });
   std::vector<Tally> unscored(experiment.classes.size());
   std::vector<Tally> unreported(experiment.classes.size());
   for (const auto& [sample, object, box] : boxes) {
-    if (has_validation && sample->split != kValSplit) continue;
     const ClassEvaluation& limits =
         experiment.evaluation.classes[object->label];
     const DetectNetClass& clustering = detector.classes[object->label];
@@ -275,7 +271,7 @@ void CheckCrowding(const SpecEvidence& spec, const YoloConfig& yolo,
       spec.Report(report, top_k, "{} more than {} objects, up to {}",
                   Counted(crowded, "image has", "images have"), yolo.top_k,
                   WithCommas(most));
-  finding.Count(crowded).Also(*fullest, "the fullest");
+  finding.Count(crowded).Also(Reporter::ImageLocation(*fullest), "the fullest");
   OfferEdits(finding, spec.spec.Edit(top_k, std::to_string(2 * most)));
 }
 

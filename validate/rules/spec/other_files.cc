@@ -12,28 +12,6 @@ extern const Rule kResumeMismatch;
 
 namespace {
 
-// A conversion spec does not say where its records go, so a source is paired
-// with the conversions whose root its image folder lies in.
-std::vector<const SpecEvidence*> ConversionsOf(const SpecEvidence& spec,
-                                               const Field& source) {
-  std::vector<const SpecEvidence*> related;
-  const Field images = source["image_directory_path"];
-  if (!source["tfrecords_path"].IsSet() || !images.IsSet()) return related;
-  for (const SpecEvidence* other : spec.conversions) {
-    if (other->spec.root()["kitti_config.root_directory_path"].IsSet() &&
-        IsWithin(NormalPath(images.Text()),
-                 NormalPath(other->conversion->root))) {
-      related.push_back(other);
-    }
-  }
-  // One whose root is that very folder leaves no doubt.
-  const auto is_outer = [&](const SpecEvidence* other) {
-    return NormalPath(other->conversion->root) != NormalPath(images.Text());
-  };
-  if (!std::ranges::all_of(related, is_outer)) std::erase_if(related, is_outer);
-  return related;
-}
-
 const KittiConversion& KittiOf(const SpecEvidence& spec) {
   return std::get<KittiConversion>(spec.conversion->source);
 }
@@ -142,7 +120,7 @@ void CheckConversionAgainstTraining(const SpecEvidence& spec,
        {&spec.at->training_sources, &spec.at->validation_sources}) {
     for (const Field& source : *sources) {
       const std::vector<const SpecEvidence*> related =
-          ConversionsOf(spec, source);
+          spec.ConversionsOf(source);
       if (related.empty()) continue;
       CompareRoots(spec, source["image_directory_path"], *related.front(),
                    report);
