@@ -8,6 +8,7 @@
 #include "base/paths.h"
 #include "base/string_map.h"
 #include "base/text.h"
+#include "formats/image/probe.h"
 #include "prep/classes.h"
 #include "validate/linter.h"
 
@@ -64,6 +65,14 @@ Dataset Merge(std::vector<Dataset> parts) {
     }
   }
   return merged;
+}
+
+// Of the images that are there, where a command can do without them: a stale
+// declared size would misplace every relative box.
+void ReadSizes(Dataset& dataset) {
+  const size_t known = dataset.problems.size();
+  ProbeImages(dataset);
+  dataset.problems.resize(known);
 }
 
 // One source's training image can be another's validation image.
@@ -138,6 +147,7 @@ absl::StatusOr<Input> AdmitAll(std::vector<Dataset> parts,
   Input input;
   absl::Status status;
   for (Dataset& part : parts) {
+    if (!context.needs_images) ReadSizes(part);
     const absl::StatusOr<Account> account = Admit(part, context, alone);
     status.Update(account.status());
     if (account.ok()) input.account += *account;
