@@ -10,6 +10,7 @@
 #include <cmath>
 #include <cstring>
 #include <numbers>
+#include <span>
 #include <string_view>
 
 #define DS_AVX2 [[gnu::target("avx2,bmi,bmi2")]]
@@ -18,88 +19,82 @@
 namespace ds {
 namespace {
 
-// 27 bits for each coefficient, and room for the writer's last word.
-constexpr int kMaxBlockBytes = 256;
+// Up to 27 bits, above their number. A row's codes are listed first and packed
+// afterwards, so that no look-up waits to learn where the last code went.
+using Code = uint32_t;
+constexpr int kLengthBits = 5;
 
-class BitWriter {
+constexpr uint64_t BitsOf(Code code) { return code >> kLengthBits; }
+constexpr uint64_t LengthOf(Code code) { return code % (1 << kLengthBits); }
+
+class Packer {
  public:
-  explicit BitWriter(char* bytes) : next_(bytes) {}
-
-  // Storing a whole word each time is cheaper than asking whether it is full.
-  [[gnu::always_inline]] void Put(uint64_t code, uint64_t length) {
-    bits_ = bits_ << length | code;
-    count_ += length;
-    const uint64_t word = __builtin_bswap64(bits_ << (-count_ & 63));
-    std::memcpy(next_, &word, sizeof word);
-    next_ += count_ >> 3;
-    count_ &= 7;
+  // `codes` come in fours; a zero adds nothing. Gives the end of the whole
+  // bytes, and may write a word past it. The other bits are kept.
+  DS_AVX2 char* Pack(std::span<const Code> codes, char* bytes) {
+    uint64_t bits = bits_, count = count_;
+    // Storing a whole word each time is cheaper than asking whether it is full.
+    const auto put = [&](uint64_t more, uint64_t length) {
+      bits = bits << length | more;
+      count += length;
+      const uint64_t word = __builtin_bswap64(bits << (-count & 63));
+      std::memcpy(bytes, &word, sizeof word);
+      bytes += count >> 3;
+      count &= 7;
+    };
+    const auto join = [](Code a, Code b) {
+      return std::pair(BitsOf(a) << LengthOf(b) | BitsOf(b),
+                       LengthOf(a) + LengthOf(b));
+    };
+    for (size_t i = 0; i < codes.size(); i += 4) {
+      const auto [high, high_length] = join(codes[i], codes[i + 1]);
+      const auto [low, low_length] = join(codes[i + 2], codes[i + 3]);
+      if (high_length + low_length <= 56) [[likely]] {
+        put(high << low_length | low, high_length + low_length);
+      } else {
+        put(high, high_length);
+        put(low, low_length);
+      }
+    }
+    bits_ = bits;
+    count_ = count;
+    return bytes;
   }
 
-  void FillLastByte() {
-    if (count_ > 0) Put(0xFF >> count_, 8 - count_);
-  }
-
-  // Gives the whole bytes since `start`, and goes on from there.
-  std::string_view Rewind(char* start) {
-    return {start, std::exchange(next_, start)};
+  // The kept bits, filled up with ones.
+  std::string LastByte() const {
+    return std::string(count_ > 0, bits_ << (8 - count_) | 0xFF >> count_);
   }
 
  private:
-  char* next_;
   uint64_t bits_ = 0;
   uint64_t count_ = 0;
 };
 
-class Codes {
- public:
+struct Codes {
   explicit Codes(const JHUFF_TBL& table) {
     ForEachCode(table, [&](int symbol, int code, int length) {
-      of_symbol_[symbol] = code << kLengthBits | length;
+      of_symbol[symbol] = code << kLengthBits | length;
     });
     for (int run = 0; run < 16; ++run) {
       for (int value = INT8_MIN + 1; value < INT8_MAX; ++value) {
-        of_small_[run][static_cast<uint8_t>(value)] = CodeOf(run, value);
+        of_small[run][static_cast<uint8_t>(value)] = Of(run, value);
       }
     }
   }
 
-  [[gnu::always_inline]] void PutSymbol(int symbol, BitWriter& writer) const {
-    Put(of_symbol_[symbol], writer);
-  }
-
-  [[gnu::always_inline]] void PutValue(int run, int value,
-                                       BitWriter& writer) const {
-    for (; run >= 16; run -= 16) PutSymbol(kSixteenZeros, writer);
-    Put(CodeOf(run, value), writer);
-  }
-
-  // Fails for long runs, and for a value that may have been clamped to a byte.
-  [[gnu::always_inline]] bool PutSmall(size_t run, uint8_t value,
-                                       BitWriter& writer) const {
-    const uint32_t code = of_small_[run][value];
-    if (code == 0) [[unlikely]]
-      return false;
-    Put(code, writer);
-    return true;
-  }
-
- private:
-  static constexpr int kLengthBits = 5;  // A code has its length below it.
-
-  [[gnu::always_inline]] static void Put(uint32_t code, BitWriter& writer) {
-    writer.Put(code >> kLengthBits, code % (1 << kLengthBits));
-  }
-
-  [[gnu::always_inline]] uint32_t CodeOf(int run, int value) const {
+  // For `value` after fewer than 16 zeros.
+  [[gnu::always_inline]] Code Of(int run, int value) const {
     const int size = std::bit_width<unsigned>(std::abs(value));
     const uint32_t bits = (value - (value < 0)) & ((1 << size) - 1);
-    const uint32_t symbol = of_symbol_[run << 4 | size];
-    return (symbol >> kLengthBits << size | bits) << kLengthBits |
-           (symbol % (1 << kLengthBits) + size);
+    const Code symbol = of_symbol[run << 4 | size];
+    return (BitsOf(symbol) << size | bits) << kLengthBits |
+           (LengthOf(symbol) + size);
   }
 
-  std::array<uint32_t, 256> of_symbol_ = {};
-  std::array<std::array<uint32_t, 256>, DCTSIZE2> of_small_ = {};
+  std::array<Code, 256> of_symbol = {};
+  // By run and value. 0 for long runs, and for values that may be clamped.
+  std::array<std::array<Code, 256>, DCTSIZE2> of_small = {};
 };
 
 // A block's quantised coefficients.
@@ -247,25 +242,31 @@ DS_AVX2_INLINE void Transform(const uint8_t* samples, size_t stride,
   Reorder(columns, block);
 }
 
-DS_AVX2_INLINE void Code(const Block& block, Component& component,
-                         BitWriter& writer) {
+// Lists at most 64 codes, and gives their end.
+DS_AVX2_INLINE Code* ListBlock(const Block& block, Component& component,
+                               Code* codes) {
   const int dc = block.exact[0][0];
-  component.dc->PutValue(0, dc - std::exchange(component.last_dc, dc), writer);
+  *codes++ = component.dc->Of(0, dc - std::exchange(component.last_dc, dc));
   const Codes& ac = *component.ac;
   size_t next = 1;
   for (uint64_t left = block.nonzero & ~uint64_t{1}; left != 0;
        left &= left - 1) {
     const size_t place = _tzcnt_u64(left);
-    const size_t run = place - std::exchange(next, place + 1);
-    if (ac.PutSmall(run, block.small[place], writer)) continue;
-    const int index = kZigzag[place];
-    ac.PutValue(run, block.exact[index % DCTSIZE][index / DCTSIZE], writer);
+    size_t run = place - std::exchange(next, place + 1);
+    Code code = ac.of_small[run][block.small[place]];
+    if (code == 0) [[unlikely]] {
+      for (; run >= 16; run -= 16) *codes++ = ac.of_symbol[kSixteenZeros];
+      const int index = kZigzag[place];
+      code = ac.Of(run, block.exact[index % DCTSIZE][index / DCTSIZE]);
+    }
+    *codes++ = code;
   }
-  if (next < DCTSIZE2) ac.PutSymbol(kEndOfBlock, writer);
+  if (next < DCTSIZE2) *codes++ = ac.of_symbol[kEndOfBlock];
+  return codes;
 }
 
-DS_AVX2 BitWriter CodeUnitRow(std::vector<Component>& components, int row,
-                              int count, BitWriter writer) {
+DS_AVX2 Code* ListUnitRow(std::vector<Component>& components, int row,
+                          int count, Code* codes) {
   // A unit is transformed whole, so its blocks overlap in the processor.
   std::array<Block, 6> blocks;
   std::array<Component*, 6> owners;
@@ -281,9 +282,11 @@ DS_AVX2 BitWriter CodeUnitRow(std::vector<Component>& components, int row,
         }
       }
     }
-    for (int i = 0; i < filled; ++i) Code(blocks[i], *owners[i], writer);
+    for (int i = 0; i < filled; ++i) {
+      codes = ListBlock(blocks[i], *owners[i], codes);
+    }
   }
-  return writer;
+  return codes;
 }
 
 // A zero after each 0xFF keeps it from reading as a marker.
@@ -326,14 +329,17 @@ bool HasScanEncoder() {
 void AppendScan(const jpeg_compress_struct& info,
                 const std::vector<cv::Mat>& planes, std::string& bytes) {
   std::vector<Component> components = ComponentsOf(info, planes);
-  std::vector<char> row(info.MCUs_per_row * info.blocks_in_MCU *
-                        kMaxBlockBytes);
-  BitWriter writer(row.data());
+  std::vector<Code> codes(info.MCUs_per_row * info.blocks_in_MCU * DCTSIZE2);
+  std::vector<char> packed(codes.size() * sizeof(Code));
+  Packer packer;
   for (JDIMENSION y = 0; y < info.MCU_rows_in_scan; ++y) {
-    writer = CodeUnitRow(components, y, info.MCUs_per_row, writer);
-    if (y + 1 == info.MCU_rows_in_scan) writer.FillLastByte();
-    AppendStuffed(writer.Rewind(row.data()), bytes);
+    Code* end = ListUnitRow(components, y, info.MCUs_per_row, codes.data());
+    while ((end - codes.data()) % 4 != 0) *end++ = 0;
+    AppendStuffed(
+        {packed.data(), packer.Pack({codes.data(), end}, packed.data())},
+        bytes);
   }
+  AppendStuffed(packer.LastByte(), bytes);
 }
 
 }  // namespace ds
