@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <exception>
 
@@ -51,6 +53,10 @@ void ExpandAbbreviations(const CLI::App& task,
 
 int ParseAndRun(CLI::App& app, std::vector<std::string> arguments,
                 const std::function<absl::Status()>& run) {
+  // Each image takes and frees about a megabyte. By default glibc hands that
+  // back at once, and faulting it in again is a quarter of a resize.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
   absl::Status status;
   try {
     std::ranges::reverse(arguments);  // CLI11 takes them from the back.
