@@ -15,3 +15,5 @@ foreach(folder base formats validate prep train)
   target_link_libraries(${folder}_test PRIVATE dskit_${folder} dskit_test_support GTest::gmock_main)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endforeach()
+
+add_dependencies(prep_test dsprep)
