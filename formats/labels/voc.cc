@@ -137,7 +137,8 @@ class VocParser {
                         .difficult = FlagOf(node, "difficult") != 0,
                         .outlined = !polygon.empty(),
                         .occlusion = FlagOf(node, "occluded") != 0,
-                        .truncation = FlagOf(node, "truncated")},
+                        .truncation = FlagOf(node, "truncated"),
+                        .score = ParseFloat(TextOf(ChildOf(node, "score")))},
                        Place(node), file_);
   }
 

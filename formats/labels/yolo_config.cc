@@ -30,6 +30,21 @@ std::optional<int> ParseIndex(std::string_view text) {
   return static_cast<int>(number);
 }
 
+// yaml-cpp tells where it gave up, which for a stray character is a later line.
+std::string LikelyCause(std::string_view text, const YAML::Exception& error) {
+  const auto has = [&](std::string_view part) {
+    return text.find(part) != text.npos;
+  };
+  if (has("\n\t"))
+    return "a line is indented with a tab; YAML takes only spaces";
+  if (has("\u00A0"))
+    return "the file has a no-break space where a space belongs";
+  if (has("```")) return "the file has Markdown's ``` lines";
+  if (error.msg.find("escape") != text.npos)
+    return "a backslash between double quotes; write '/'";
+  return error.msg;
+}
+
 class YamlReader {
  public:
   explicit YamlReader(TextFile& file) : file_(file) {}
@@ -169,7 +184,7 @@ YoloIndex ParseDataYaml(TextFile& file) {
   } catch (const YAML::DeepRecursion& error) {
     report(error.mark, fmt::format("values nest {} deep", error.depth()));
   } catch (const YAML::ParserException& error) {
-    report(error.mark, "not valid YAML: " + error.msg);
+    report(error.mark, "not valid YAML: " + LikelyCause(file.text(), error));
   } catch (const YAML::Exception& error) {
     report(error.mark, error.msg);
   }

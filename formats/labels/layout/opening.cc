@@ -137,7 +137,12 @@ void ReadNames(const std::string& path, Opening& opening) {
   ClassList list = HasExtension(path, ".yaml") || HasExtension(path, ".yml")
                        ? ParseDataYaml(file).names
                        : ParseNames(file, dataset.format == Format::kYolo);
-  opening.has_classes |= file.has_problems() || !list.entries.empty();
+  if (list.entries.empty() && !file.has_problems() &&
+      dataset.format == Format::kYolo) {
+    file.Report(file.text(), {"class-count-mismatch", "the file has no names",
+                              "write one name for each class", true});
+  }
+  opening.has_classes = true;
   file.MoveProblemsTo(dataset.problems);
   if (!list.entries.empty()) dataset.class_lists.push_back(std::move(list));
 }

@@ -73,6 +73,23 @@ void TakeDeclaredClasses(Dataset& dataset) {
   }
 }
 
+// A names file that has none of the labels' names belongs to something else,
+// such as a pretrained model.
+void ForgetUnrelatedNames(const std::vector<Remainder>& remainders,
+                          Dataset& dataset) {
+  const StringSet declared(dataset.classes.begin(), dataset.classes.end());
+  bool has_names = false;
+  for (const Remainder& remainder : remainders) {
+    for (const std::string& name : remainder.classes) {
+      if (declared.contains(name)) return;
+      has_names = true;
+    }
+  }
+  if (!has_names) return;
+  dataset.classes.clear();
+  dataset.class_lists.clear();
+}
+
 // Declared classes come first, and then the others in alphabetical order.
 void MergeClasses(const std::vector<Remainder>& remainders, Dataset& dataset) {
   StringMap<int> indices;
@@ -233,6 +250,8 @@ void ReadLabelFiles(Opening& opening) {
     SettleYoloClasses(opening, dataset);
     QuestionPolygons(remainders, dataset);
   } else {
+    if (opening.options.names.empty())
+      ForgetUnrelatedNames(remainders, dataset);
     MergeClasses(remainders, dataset);
   }
   if (dataset.format == Format::kVoc) {

@@ -46,12 +46,20 @@ bool IsCompanion(std::string_view path) {
          name == "cmakelists.txt";
 }
 
-bool IsCoco(std::string_view head) {
-  return Trim(head).starts_with('{') && !Contains(head, "\"shapes\"") &&
-         std::ranges::any_of(
-             std::array{"\"images\"", "\"annotations\"", "\"categories\"",
-                        "\"licenses\""},
-             [&](std::string_view key) { return Contains(head, key); });
+// A file that is named like one counts even if it is damaged: its split must
+// not vanish silently.
+bool IsCoco(std::string_view path, std::string_view head) {
+  if (Trim(head).starts_with('[') || Contains(head, "\"shapes\"")) return false;
+  const std::string_view stem = StemOf(path);
+  if (stem.starts_with("instances") || stem.ends_with("coco") ||
+      stem == "annotations" ||
+      (IsSplitList(path) && !Trim(head).starts_with('{'))) {
+    return !Contains(head, "\"regions\"");
+  }
+  return std::ranges::any_of(
+      std::array{"\"images\"", "\"annotations\"", "\"categories\"",
+                 "\"licenses\""},
+      [&](std::string_view key) { return Contains(head, key); });
 }
 
 // COCO describes the same images once for each task.
@@ -183,7 +191,10 @@ class Surveyor {
         return StemOf(image) == StemOf(path);
       };
       if (std::ranges::any_of(images, has_stem)) return false;
-      if (IsNamesFile(path)) survey_.names_files.push_back(path);
+      if (IsNamesFile(path) &&
+          KindOfRows(ReadHead(view_, path)) <= RowKind::kOther) {
+        survey_.names_files.push_back(path);
+      }
       if (IsSplitList(path)) survey_.split_lists.push_back(path);
       return true;
     });
@@ -211,9 +222,7 @@ class Surveyor {
       const std::string head = ReadHead(view_, path);
       if (is_config) {
         AddConfig(std::move(path), head);
-      } else if (IsCoco(head) || Contains(NameOf(path), "coco.json") ||
-                 (NameOf(path).starts_with("instances") &&
-                  !Trim(head).starts_with('['))) {
+      } else if (IsCoco(path, head)) {
         coco_[RankOfTask(path)].push_back(std::move(path));
       } else {
         survey_.foreign.Update(RecogniseForeign(path, head));
