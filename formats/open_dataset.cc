@@ -74,8 +74,13 @@ absl::StatusOr<std::optional<Format>> ChooseFormat(const std::string& root,
     most = std::max(most, paths.size());
   }
   std::map<Format, std::string> found;
-  const bool has_yolo =
-      survey.labels.contains(Format::kYolo) || survey.labels.empty();
+  // KITTI rows under a data.yaml are a fault of that dataset; XML or JSON
+  // beside one is what it was to be converted from.
+  const auto kitti = survey.labels.find(Format::kKitti);
+  const bool has_yolo = survey.labels.contains(Format::kYolo) ||
+                        survey.labels.empty() ||
+                        (kitti != survey.labels.end() &&
+                         IsWithin(kitti->second[0], FolderOf(config)));
   if (!config.empty() && has_yolo) found[Format::kYolo] = config;
   for (const auto& [format, paths] : survey.labels) {
     const bool is_covered =
@@ -208,6 +213,7 @@ absl::StatusOr<Dataset> OpenFolder(const std::string& root, Opening& opening) {
   // A folder called "images" is a dataset even while its labels are missing.
   const bool has_data =
       !survey.labels.empty() || !config.empty() ||
+      (format && !survey.unclear_labels.empty()) ||
       (survey.foreign.ok() &&
        std::ranges::any_of(survey.images, [&](const std::string& image) {
          return IsImageFolder(PathBelow(FolderOf(image), root));

@@ -15,8 +15,8 @@ constexpr int kMaxDepth = 32;
 std::string_view TextOf(pugi::xml_node node) { return Trim(node.text().get()); }
 
 // Flags are numbers, but tools also write "true" and "Unspecified".
-float FlagOf(pugi::xml_node object, const char* name) {
-  const std::string_view text = TextOf(ChildOf(object, name));
+float FlagOf(pugi::xml_node node) {
+  const std::string_view text = TextOf(node);
   if (text.empty() || text == "0") return 0;
   const std::string word = LowerCase(text);
   return ParseFloat(text).value_or(word == "true" || word == "yes");
@@ -98,7 +98,9 @@ class VocParser {
     }
     for (pugi::xml_node node = parent.first_child(); node;
          node = node.next_sibling()) {
-      if (!node.first_child() || HasName(node, "part")) continue;
+      if (!node.first_child() || HasName(node, "part") ||
+          HasName(node, "bndbox"))
+        continue;
       if (HasName(node, "object") && !ParseObject(node)) return false;
       if (!ParseObjectsIn(node, depth + 1)) return false;
     }
@@ -106,9 +108,10 @@ class VocParser {
   }
 
   bool ParseObject(pugi::xml_node node) {
-    const pugi::xml_node box = ChildOf(node, "bndbox");
-    const pugi::xml_node polygon = ChildOf(node, "polygon");
-    const pugi::xml_node name_node = ChildOf(node, "name");
+    const auto [name_node, box, polygon, difficult, occluded, truncated,
+                score] =
+        ChildrenOf(node, std::array{"name", "bndbox", "polygon", "difficult",
+                                    "occluded", "truncated", "score"});
     const std::string name = Decoded(name_node);
     if (!box && !polygon) {
       // An object may be only a group of others.
@@ -134,11 +137,11 @@ class VocParser {
     if (!corners) return true;
     return labels_.Add({.label = labels_.LabelOf(name),
                         .written = WrittenBox::Of(*corners),
-                        .difficult = FlagOf(node, "difficult") != 0,
+                        .difficult = FlagOf(difficult) != 0,
                         .outlined = !polygon.empty(),
-                        .occlusion = FlagOf(node, "occluded") != 0,
-                        .truncation = FlagOf(node, "truncated"),
-                        .score = ParseFloat(TextOf(ChildOf(node, "score")))},
+                        .occlusion = FlagOf(occluded) != 0,
+                        .truncation = FlagOf(truncated),
+                        .score = ParseFloat(TextOf(score))},
                        Place(node), file_);
   }
 
@@ -149,9 +152,10 @@ class VocParser {
   }
 
   std::optional<Box> ParseBox(pugi::xml_node box, pugi::xml_node object) {
+    const std::array edges = ChildrenOf(box, kVocEdges);
     std::array<float, 4> values;
     for (size_t i = 0; i < values.size(); ++i) {
-      const pugi::xml_node edge = ChildOf(box, kVocEdges[i]);
+      const pugi::xml_node edge = edges[i];
       if (!edge) {
         ReportMissing(box, kVocEdges[i]);
         return std::nullopt;

@@ -1,9 +1,5 @@
 #include "formats/labels/xml.h"
 
-#include <strings.h>
-
-#include <cstring>
-
 #include "base/text.h"
 
 namespace ds {
@@ -15,11 +11,6 @@ pugi::xml_parse_result ParseXml(std::string_view text,
                                 pugi::parse_embed_pcdata;
   return document.load_buffer(text.data(), text.size(), kOptions,
                               pugi::encoding_utf8);
-}
-
-bool HasName(pugi::xml_node node, const char* name) {
-  const char* actual = node.name();
-  return (actual[0] | 0x20) == name[0] && strcasecmp(actual, name) == 0;
 }
 
 pugi::xml_node ChildOf(pugi::xml_node node, const char* name) {

@@ -1,6 +1,7 @@
 // pugixml's elements, looked up as people spell them and traced to their text.
 #pragma once
 
+#include <array>
 #include <pugixml.hpp>
 #include <string_view>
 
@@ -10,9 +11,31 @@ namespace ds {
 pugi::xml_parse_result ParseXml(std::string_view text,
                                 pugi::xml_document& document);
 
-// Both ignore letter case.
-bool HasName(pugi::xml_node node, const char* name);
+// These ignore the letter case in the file; `name` is in lower case.
+inline bool IsName(const char* written, const char* name) {
+  while (*name != 0 && (*written | 0x20) == *name) ++written, ++name;
+  return *name == 0 && *written == 0;
+}
+
+inline bool HasName(pugi::xml_node node, const char* name) {
+  return IsName(node.name(), name);
+}
+
 pugi::xml_node ChildOf(pugi::xml_node node, const char* name);
+
+// The first child with each of `names`, in one pass.
+template <size_t N>
+std::array<pugi::xml_node, N> ChildrenOf(
+    pugi::xml_node node, const std::array<const char*, N>& names) {
+  std::array<pugi::xml_node, N> children;
+  for (node = node.last_child(); node; node = node.previous_sibling()) {
+    const char* const written = node.name();
+    for (size_t i = 0; i < N; ++i) {
+      if (IsName(written, names[i])) children[i] = node;
+    }
+  }
+  return children;
+}
 
 // Where `node` stands in the `text` that was parsed: the whole element, and
 // what is between its tags, without outer spaces.

@@ -108,7 +108,7 @@ struct Batch {
     } else if (extension == ".xml") {
       if (foreign.ok() && is_label_folder) format = Format::kVoc;
     } else {
-      is_unclear = foreign.ok() && (is_label_folder || is_beside_images);
+      is_unclear = is_label_folder || is_beside_images;
     }
   }
 

@@ -213,12 +213,24 @@ class YoloLayout {
                  folders_.IsFile(JoinPath(LabelFolderOf(FolderOf(image)),
                                           std::string(StemOf(image)) + ".txt"));
         });
+    PathFinder namesakes(folders_, {""}, [&](const std::string& image) {
+      return folders_.IsFile(image);
+    });
     StringSet seen;
     for (const std::string_view entry : EntriesOf(list)) {
       FoundPath found = finder.FindImage(entry);
       if (found.kind == FoundPath::kMissing) {
         ReportDeadEntry(list, entry);
         continue;
+      }
+      // Only its label was found: the image may have another extension.
+      if (!folders_.IsFile(found.path) &&
+          folders_.IsFolder(FolderOf(found.path))) {
+        const FoundPath other = namesakes.FindImage(found.path);
+        if (other.kind != FoundPath::kMissing) {
+          found = {FoundPath::kGuessed, other.path,
+                   std::string(PathBelow(other.path, FolderOf(path)))};
+        }
       }
       ReportPath(list, entry, entry, found);
       if (!seen.insert(found.path).second) continue;

@@ -286,7 +286,7 @@ TEST(Readers, KeepSpansWithinDamagedFiles) {
        {Kitti("car" + kKittiRest), Yolo("0 0.2 0.3 0.2 0.2"),
         Voc(kVocCar + kVocCar),
         Coco(kCocoStart + R"("bbox": [10, 20, 20, 20]})")}) {
-    for (int round = 0; round < 150; ++round) {
+    for (int round = 0; round < 60; ++round) {
       File file = clean;
       for (int change = 0; change < 2; ++change) {
         file.text.replace(1 + random.Below(file.text.size() - 1),

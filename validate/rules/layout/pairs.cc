@@ -215,7 +215,13 @@ void JudgeDeadEntry(const Problem& /*problem*/, Finding& finding) {
 
 void CheckUnlisted(const Evidence& evidence, Reporter& report) {
   const Dataset& dataset = evidence.dataset;
-  if (!dataset.unlisted_labelled_images.empty()) {
+  // A path that leads nowhere was probably meant to take them.
+  const bool has_dead_path =
+      std::ranges::any_of(dataset.problems, [](const Problem& problem) {
+        return problem.rule.starts_with("path-") && problem.mend.empty() &&
+               !problem.minor;
+      });
+  if (!dataset.unlisted_labelled_images.empty() && !has_dead_path) {
     ReportFiles(report, dataset.unlisted_labelled_images, "labelled image",
                 "in no split, and so left out");
   }
