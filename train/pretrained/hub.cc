@@ -99,7 +99,12 @@ absl::Status Fetch(const std::string& url, Download& download) {
       !certificates.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, certificates.c_str());
   }
-  if (curl_easy_perform(curl) != CURLE_OK) return CannotRun("{}", error);
+  // Mirrors may name the commit only in answer to HEAD, where the hub's own
+  // client looks for it.
+  for (const CURLoption method : {CURLOPT_NOBODY, CURLOPT_HTTPGET}) {
+    curl_easy_setopt(curl, method, 1L);
+    if (curl_easy_perform(curl) != CURLE_OK) return CannotRun("{}", error);
+  }
   // A proxy's or a hotel's page must not stay in the cache for ever.
   if (!IsPlainName(download.commit) || !ParseSafetensors(download.bytes).ok()) {
     return CannotRun("the answer is not a safetensors file from the hub");

@@ -67,17 +67,17 @@ class Hub : public testing::Test {
   const int listener_ = socket(AF_INET, SOCK_STREAM, 0);
   const TempFolder cache_;
   const std::string file_ = SerializeSafetensors({}, {{"a", "b"}});
+  const std::string commit_ = Answer("200 OK\r\nX-Repo-Commit: abc1");
   std::vector<std::string> requests_;
 };
 
 TEST_F(Hub, DownloadsOnceIntoTheUsualCache) {
-  ASSERT_OK_AND_ASSIGN(
-      const std::string path,
-      Get({Answer("302 Found\r\nX-Repo-Commit: abc1\r\nLocation: /blob"),
-           Answer("200 OK", file_)}));
+  ASSERT_OK_AND_ASSIGN(const std::string path,
+                       Get({commit_, Answer("302 Found\r\nLocation: /blob"),
+                            Answer("200 OK", file_)}));
+  const std::string address = " /timm/net.a1/resolve/main/model.safetensors";
   EXPECT_THAT(requests_,
-              ElementsAre("GET /timm/net.a1/resolve/main/model.safetensors",
-                          "GET /blob"));
+              ElementsAre("HEAD" + address, "GET" + address, "GET /blob"));
   EXPECT_EQ(path,
             cache_ / "models--timm--net.a1/snapshots/abc1/model.safetensors");
   EXPECT_EQ(*ReadFile(path), file_);
@@ -86,12 +86,15 @@ TEST_F(Hub, DownloadsOnceIntoTheUsualCache) {
 }
 
 TEST_F(Hub, CachesNothingFromABadAnswer) {
-  const std::string whole = Answer("200 OK\r\nx-repo-commit: abc1", file_);
-  for (const std::string& answer :
-       {Answer("404 Not Found"), whole.substr(0, whole.size() - 1),
-        Answer("200 OK\r\nx-repo-commit: abc1", "<html>Please log in"),
-        Answer("200 OK", file_)}) {
-    EXPECT_THAT(HintOf(Get({answer}).status()), HasSubstr("--weights none"));
+  const std::string whole = Answer("200 OK", file_);
+  const std::vector<std::string> cases[] = {
+      {Answer("404 Not Found")},
+      {commit_, whole.substr(0, whole.size() - 1)},
+      {commit_, Answer("200 OK", "<html>Please log in")},
+      {Answer("200 OK"), whole},
+  };
+  for (const auto& answers : cases) {
+    EXPECT_THAT(HintOf(Get(answers).status()), HasSubstr("--weights none"));
     EXPECT_THAT(Glob(cache_ / "*"), IsEmpty());
   }
 }
