@@ -216,10 +216,14 @@ absl::Status LintStaged(Flags& flags) {
   std::erase_if(changes, [](const StagedChange& change) {
     return !MayConcernData(change.path);
   });
-  std::unique_ptr<FileView> view;
+  StagedFiles staged;
   if (!changes.empty()) {
-    ASSIGN_OR_RETURN(view, OpenStagedView());
-    request.context.files = view.get();
+    ASSIGN_OR_RETURN(staged, OpenStagedFiles());
+    request.context.files = staged.view.get();
+    request.left_out = std::move(staged.hidden);
+    for (const StagedChange& change : changes) {
+      if (change.deleted) request.left_out.push_back(change.path);
+    }
   }
   request.changes = std::move(changes);
   request.context.allow_absent = true;

@@ -130,6 +130,54 @@ bool WasChecked(const Dataset& dataset, const Linter& linter) {
          });
 }
 
+// Most commits only edit label files, and then the other images need no look.
+void CheckChanged(Dataset dataset, const Changes& changes, Linter& linter) {
+  StringSet changed;
+  for (const StagedChange& change : changes) changed.insert(change.path);
+  const auto was_edited = [&](const Sample& sample) {
+    return changed.contains(sample.label_path);
+  };
+  const bool has_own_files =
+      dataset.format != Format::kCoco && dataset.format != Format::kRecords;
+  if (has_own_files && std::ranges::count_if(dataset.samples, was_edited) ==
+                           std::ssize(changed)) {
+    linter.CheckPart(std::move(dataset), was_edited);
+  } else {
+    linter.CheckDataset(std::move(dataset));
+  }
+}
+
+// Raises the finding about an image or a label whose other half is `left_out`.
+void BlameTheCommit(Finding& finding,
+                    const std::vector<std::string>& left_out) {
+  const bool lacks_image = finding.rule->name == "image-missing";
+  if (left_out.empty() || finding.evidence == nullptr ||
+      (!lacks_image && finding.rule->name != "label-missing")) {
+    return;
+  }
+  const Dataset& dataset = finding.evidence->dataset;
+  StringSet orphans;
+  for (const std::string& label : dataset.stray_labels) {
+    if (lacks_image) orphans.emplace(StemOf(label));
+  }
+  for (const Sample& sample : dataset.samples) {
+    if (!lacks_image && sample.label_path.empty())
+      orphans.emplace(StemOf(sample.image.path));
+  }
+  const auto half =
+      std::ranges::find_if(left_out, [&](const std::string& path) {
+        return orphans.contains(StemOf(path)) &&
+               (lacks_image ? IsImageName(path)
+                            : HasExtension(path, {".txt", ".xml"}));
+      });
+  if (half == left_out.end()) return;
+  finding.related.insert(finding.related.begin(),
+                         {{*half}, "is not in the commit"});
+  finding.Grade(Severity::kError)
+      .Hint("`git add` both the image and its label, or `git rm` both");
+  finding.fix.reset();
+}
+
 // Finds what there is to check, and then checks it.
 class Run {
  public:
@@ -178,9 +226,12 @@ class Run {
       Linter& linter = *result.linters.emplace_back(std::move(job.linter));
       if (!job.specs.empty()) RETURN_IF_ERROR(LintSpecs(job.specs, linter));
       for (Dataset& dataset : job.datasets) {
-        // A spec's data is read from the disk, which may differ from the index.
-        if (request_.changes || !WasChecked(dataset, linter))
+        if (request_.changes) {
+          // Even if a spec led there: that read the disk, and not the index.
+          CheckChanged(std::move(dataset), *request_.changes, linter);
+        } else if (!WasChecked(dataset, linter)) {
           linter.CheckDataset(std::move(dataset));
+        }
       }
       ASSIGN_OR_RETURN(std::vector<Finding> findings, linter.TakeFindings());
       std::ranges::move(findings, std::back_inserter(result.findings));
@@ -191,7 +242,11 @@ class Run {
       result.summary.in_baseline += linter.waived().in_baseline;
       result.strict |= linter.settings().strict;
     }
-    if (jobs_.size() > 1) SortFindings(result.findings);
+    for (Finding& finding : result.findings) {
+      if (finding.severity < Severity::kError)
+        BlameTheCommit(finding, request_.left_out);
+    }
+    SortFindings(result.findings);
     for (const Finding& finding : result.findings) result.summary.Add(finding);
     return result;
   }

@@ -29,6 +29,9 @@ struct LintRequest {
   // If set, only what these changes concern is checked, wherever it lies below
   // `paths`, and a folder without a dataset is no fault.
   std::optional<std::vector<StagedChange>> changes;
+  // Files that the commit deletes, or that were never added. To leave half of a
+  // pair behind is an error, where a stray file alone would be a warning.
+  std::vector<std::string> left_out;
 };
 
 struct LintResult {

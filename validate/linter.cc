@@ -133,6 +133,20 @@ bool Linter::Wants(const Finding& finding) const {
 Evidence& Linter::CheckDataset(Dataset dataset, bool for_tao) {
   // Where labels alone are converted, the reader has probed all that is needed.
   if (context_.needs_images && !dataset.partly_read) ProbeImages(dataset);
+  return CheckProbed(std::move(dataset), for_tao);
+}
+
+void Linter::CheckPart(Dataset dataset,
+                       const std::function<bool(const Sample&)>& focus) {
+  ProbeImages(dataset, focus);
+  const Evidence& evidence = CheckProbed(std::move(dataset), /*for_tao=*/false);
+  std::erase_if(findings_, [&](const Finding& finding) {
+    return finding.evidence == &evidence && finding.sample != nullptr &&
+           !focus(*finding.sample);
+  });
+}
+
+Evidence& Linter::CheckProbed(Dataset dataset, bool for_tao) {
   RunContext context = context_;
   context.for_tao |= for_tao;
   Evidence& evidence = *datasets_.emplace_back(

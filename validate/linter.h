@@ -1,6 +1,7 @@
 // The engine: runs the rules on datasets and specs, and keeps what they find.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <set>
 #include <string_view>
@@ -28,6 +29,11 @@ class Linter {
   // into findings and runs the checks of datasets and samples. The result
   // lives as long as the linter. `for_tao` adds to the context's.
   Evidence& CheckDataset(Dataset dataset, bool for_tao = false);
+
+  // As CheckDataset, but only the samples in `focus` have their images probed
+  // and their own faults reported. All count for the dataset's.
+  void CheckPart(Dataset dataset,
+                 const std::function<bool(const Sample&)>& focus);
 
   // Runs the checks of specs. Call it after CheckDataset on the spec's data.
   // Fixes that `plan` must not refer to `spec`.
@@ -59,6 +65,7 @@ class Linter {
 
  private:
   bool Wants(const Finding& finding) const;
+  Evidence& CheckProbed(Dataset dataset, bool for_tao);
   void CheckSamples(const Evidence& evidence);
 
   Waived waived_;

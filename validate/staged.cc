@@ -144,7 +144,7 @@ absl::StatusOr<std::vector<StagedChange>> TrackedFiles() {
   return files;
 }
 
-absl::StatusOr<std::unique_ptr<FileView>> OpenStagedView() {
+absl::StatusOr<StagedFiles> OpenStagedFiles() {
   // Each of the two visits every file, so they run side by side.
   auto others = std::async(std::launch::async, [] {
     return Git({"ls-files", "--others", "--exclude-standard", "-z"});
@@ -155,8 +155,9 @@ absl::StatusOr<std::unique_ptr<FileView>> OpenStagedView() {
   ASSIGN_OR_RETURN(const std::string untracked, others.get());
   auto view = std::make_unique<StagedView>();
   for (const StagedChange& change : ChangesIn(unstaged)) view->Revert(change);
-  for (const std::string& path : FieldsOf(untracked)) view->Hide(path);
-  return view;
+  std::vector<std::string> hidden = FieldsOf(untracked);
+  for (const std::string& path : hidden) view->Hide(path);
+  return StagedFiles{std::move(view), std::move(hidden)};
 }
 
 }  // namespace ds

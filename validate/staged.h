@@ -23,6 +23,10 @@ absl::StatusOr<std::vector<StagedChange>> TrackedFiles();
 
 // Shows files as they are in git's index, and hides those that were never
 // added. Files that git ignores, such as DVC's, show as they are on the disk.
-absl::StatusOr<std::unique_ptr<FileView>> OpenStagedView();
+struct StagedFiles {
+  std::unique_ptr<FileView> view;
+  std::vector<std::string> hidden;
+};
+absl::StatusOr<StagedFiles> OpenStagedFiles();
 
 }  // namespace ds

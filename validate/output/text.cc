@@ -69,9 +69,10 @@ class TextWriter {
         fmt::format("  {}: {}\n", Paint(kBold, Printable(ToString(finding.at))),
                     Printable(finding.message));
     if (in_full) WriteExcerpt(finding);
-    const size_t limit = style_.all ? finding.related.size()
-                         : in_full  ? places_
-                                    : 1;
+    // Examples often come in pairs.
+    const size_t limit = style_.all               ? finding.related.size()
+                         : in_full && places_ > 1 ? 4
+                                                  : 2;
     for (size_t i = 0; i < std::min(limit, finding.related.size()); ++i) {
       const Related& related = finding.related[i];
       if (related.note.empty() && related.at == finding.at) continue;

@@ -29,8 +29,8 @@ std::string ShareOf(int64_t count, const Dataset& dataset,
                     std::string_view split) {
   const int64_t all =
       std::ranges::count(dataset.samples, split, &Sample::split);
-  return fmt::format("{} of the {} in {}", WithCommas(count),
-                     Counted(all, "image"), split);
+  return fmt::format("{} of {} in {}", WithCommas(count), Counted(all, "image"),
+                     split);
 }
 
 // A held-out image and what it repeats.
