@@ -7,6 +7,11 @@ add_compile_options(
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 add_link_options(LINKER:--as-needed,--gc-sections)
 
+# pip puts the programs on the PATH of its environment.
+if(SKBUILD)
+  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
+endif()
+
 # A static library of every source below the current folder, except main.cc.
 function(dskit_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
