@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kWidth = 360;
 constexpr int kHeight = 230;
-constexpr int kLeft = 46;
+constexpr int kLeft = 58;
 constexpr int kRight = kWidth - 14;
 constexpr int kTop = 10;
 constexpr int kBottom = kHeight - 34;

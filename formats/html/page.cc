@@ -27,7 +27,7 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: 3px 10px; text-align: right; border-bottom: 1px solid var(--line) }
 th:first-child, td:first-child { text-align: left }
 .chart figcaption { color: var(--ink); font-weight: 600; font-size: 14px }
-.chart text { fill: var(--muted); font-size: 11px }
+.chart text { fill: var(--muted); font-size: 13px }
 .chart line { stroke: var(--line) }
 .chart polyline { fill: none; stroke-width: 2; stroke-linejoin: round }
 .legend { font-size: 13px }

@@ -12,7 +12,7 @@ namespace ds {
 namespace {
 
 constexpr size_t kImagesCompared = 8;
-constexpr int kMaxSide = 480;
+constexpr int kPictureSide = 400;
 constexpr int kQuality = 80;
 
 absl::StatusOr<Picture> Encode(const cv::Mat& pixels, std::string caption) {
@@ -21,14 +21,25 @@ absl::StatusOr<Picture> Encode(const cv::Mat& pixels, std::string caption) {
       std::move(caption), std::move(jpeg), {pixels.cols, pixels.rows}};
 }
 
+// Small images are enlarged too, or the names would hide them. The boxes are
+// in pixels of an image of `size`.
+cv::Mat Drawn(const cv::Mat& pixels, Size size,
+              std::vector<LabelledBox> boxes) {
+  const Fit fit = FitTo(size, {kPictureSide, kPictureSide}, FitMode::kPad);
+  cv::Mat canvas = ResizeImage(pixels, fit.content).clone();
+  if (canvas.channels() == 1) cv::cvtColor(canvas, canvas, cv::COLOR_GRAY2RGB);
+  for (LabelledBox& box : boxes) box.box = fit.ToCanvas(box.box);
+  DrawBoxes(boxes, canvas);
+  return canvas;
+}
+
 absl::StatusOr<Picture> SideBySide(const Sample& truth, const Sample& found,
                                    std::span<const std::string> classes) {
-  ASSIGN_OR_RETURN(
-      const cv::Mat left,
-      RenderBoxes(truth.image, LabelledBoxesOf(truth, classes), kMaxSide));
-  ASSIGN_OR_RETURN(
-      const cv::Mat right,
-      RenderBoxes(truth.image, LabelledBoxesOf(found, classes), kMaxSide));
+  ASSIGN_OR_RETURN(const cv::Mat pixels,
+                   RenderBoxes(truth.image, {}, kPictureSide));
+  const Size size = truth.size().value_or(Size{pixels.cols, pixels.rows});
+  const cv::Mat left = Drawn(pixels, size, LabelledBoxesOf(truth, classes));
+  const cv::Mat right = Drawn(pixels, size, LabelledBoxesOf(found, classes));
   const cv::Mat gap(left.rows, 4, CV_8UC3, cv::Scalar::all(255));
   cv::Mat both;
   cv::hconcat(std::vector{left, gap, right}, both);
@@ -72,13 +83,9 @@ cv::Mat PrecisionPanel(const ClassScores& scores) {
 
 absl::StatusOr<Picture> PictureOf(const cv::Mat& pixels,
                                   std::span<const LabelledBox> boxes) {
-  const Fit fit = FitWithin({pixels.cols, pixels.rows}, kMaxSide);
-  cv::Mat canvas = ResizeImage(pixels, fit.canvas).clone();
-  if (canvas.channels() == 1) cv::cvtColor(canvas, canvas, cv::COLOR_GRAY2RGB);
-  std::vector<LabelledBox> moved(boxes.begin(), boxes.end());
-  for (LabelledBox& box : moved) box.box = fit.ToCanvas(box.box);
-  DrawBoxes(moved, canvas);
-  return Encode(canvas, "");
+  return Encode(
+      Drawn(pixels, {pixels.cols, pixels.rows}, {boxes.begin(), boxes.end()}),
+      "");
 }
 
 Object ObjectOf(const Detection& detection) {

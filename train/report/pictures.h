@@ -18,7 +18,7 @@ struct Picture {
   Size size;
 };
 
-// `pixels` are 8-bit RGB or grey, and stay as they are. Large ones are shrunk.
+// `pixels` are 8-bit RGB or grey, and stay as they are.
 absl::StatusOr<Picture> PictureOf(const cv::Mat& pixels,
                                   std::span<const LabelledBox> boxes);
 

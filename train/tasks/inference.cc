@@ -44,10 +44,12 @@ absl::StatusOr<Job> JobOfInferenceSpec(const InferenceOptions& options) {
              spec.write_labels, spec.line_width};
 }
 
+bool HasInferenceSpec(const InferenceOptions& options) {
+  return !options.spec.path.empty() && IsInferenceSpec(options.spec.path);
+}
+
 absl::StatusOr<Job> OpenJob(const InferenceOptions& options) {
-  if (!options.spec.path.empty() && IsInferenceSpec(options.spec.path)) {
-    return JobOfInferenceSpec(options);
-  }
+  if (HasInferenceSpec(options)) return JobOfInferenceSpec(options);
   if (options.model_path.empty()) {
     return WithHint(CannotRun("there is no model to run"), "name one with -m");
   }
@@ -122,22 +124,18 @@ absl::StatusOr<Dataset> OpenImages(const InferenceOptions& options) {
   return dataset;
 }
 
-std::string ResultsFolder(const InferenceOptions& options) {
-  if (!options.results_dir.empty()) return options.results_dir;
-  return options.output_dir.empty() ? kDefaultResults : "";
-}
-
-Destinations DestinationsOf(const InferenceOptions& options, const Job& job) {
-  Destinations to = {.results = ResultsFolder(options),
-                     .pictures = job.draw_images && !options.no_images,
-                     .labels = job.write_labels && !options.format,
+Destinations DestinationsOf(const InferenceOptions& options) {
+  Destinations to = {.results = options.results_dir,
+                     .pictures = !options.no_images,
+                     .labels = !options.format,
                      .dataset = options.format,
+                     .picture_folder = options.output_dir,
                      .label_folder = options.label_dir};
-  if (!std::holds_alternative<DetectNetConfig>(job.model.detector)) {
-    to.picture_folder = options.output_dir;
-  } else if (to.results.empty()) {
-    to.results = options.output_dir;
+  if (to.results.empty() && HasInferenceSpec(options)) {
+    std::swap(to.results, to.picture_folder);
   }
+  if (to.results.empty() && to.picture_folder.empty())
+    to.results = kDefaultResults;
   return to;
 }
 
@@ -170,14 +168,15 @@ int64_t Label(const Job& job, float threshold,
   return count;
 }
 
-absl::Status Infer(const InferenceOptions& options) {
+absl::Status Infer(const InferenceOptions& options, Destinations to) {
   ASSIGN_OR_RETURN(Job job, OpenJob(options));
+  to.pictures &= job.draw_images;
+  to.labels &= job.write_labels;
   ASSIGN_OR_RETURN(const float threshold,
                    SettleThreshold(options.threshold, job.model));
   ASSIGN_OR_RETURN(Dataset images, OpenImages(options));
-  ASSIGN_OR_RETURN(
-      PredictionFiles files,
-      PredictionFiles::Open(DestinationsOf(options, job), options.images));
+  ASSIGN_OR_RETURN(PredictionFiles files,
+                   PredictionFiles::Open(to, options.images));
   ASSIGN_OR_RETURN(const Device device, OpenDevice(options.device));
   ASSIGN_OR_RETURN(std::vector<Detections> detections,
                    Predict(job.model, images, device));
@@ -194,15 +193,15 @@ absl::Status Infer(const InferenceOptions& options) {
 }  // namespace
 
 absl::Status RunInference(const InferenceOptions& options) {
-  if (IsFolder(options.images) && !ResultsFolder(options).empty() &&
-      RealPath(options.images) == RealPath(ResultsFolder(options))) {
+  const Destinations to = DestinationsOf(options);
+  if (!to.results.empty() && RealPath(options.images) == RealPath(to.results)) {
     return WithHint(
         CannotRun("will not write among the images in {}", options.images),
         "name another folder with -r");
   }
-  ASSIGN_OR_RETURN(StatusLog status, StatusLog::Start(ResultsFolder(options),
-                                                      "Starting inference."));
-  return status.Finish(Infer(options), "Inference finished successfully.");
+  ASSIGN_OR_RETURN(StatusLog status,
+                   StatusLog::Start(to.results, "Starting inference."));
+  return status.Finish(Infer(options, to), "Inference finished successfully.");
 }
 
 }  // namespace ds

@@ -25,8 +25,8 @@ struct InferenceOptions {
   // Writes dataset/ in this format, with the images, in place of labels/.
   std::optional<Format> format;
   bool no_images = false;  // Leaves out images_annotated/.
-  // TAO's -o and -l before 5.0. For DetectNet_v2 the first is the results
-  // folder. For YOLO they are the folders of the pictures and of the labels.
+  // TAO's -o and -l before 5.0. With an inference spec the first is the results
+  // folder. Otherwise they are the folders of the pictures and of the labels.
   std::string output_dir;
   std::string label_dir;
 };
