@@ -4,7 +4,7 @@ find_library(ONNX_PROTO onnx_proto REQUIRED)
 
 dskit_library(dskit_train)
 target_link_libraries(dskit_train
-  PUBLIC dskit_formats
+  PUBLIC dskit_validate
   PRIVATE LibTorch::cpu PkgConfig::Pretrained ${ONNX_PROTO})
 # Lets loops vectorise, and still keeps the order of sums, infinities and NaN.
 target_compile_options(dskit_train
@@ -12,6 +12,8 @@ target_compile_options(dskit_train
   PUBLIC -fopenmp -Wno-psabi)
 # Not CMake's OpenMP target, whose runtime would compete with the one that Torch brings.
 target_link_options(dskit_train PUBLIC -fopenmp)
+
+dskit_program(dstrain dskit_train)
 
 include(CheckLanguage)
 check_language(CUDA)
