@@ -17,3 +17,6 @@ foreach(folder base formats validate prep train)
 endforeach()
 
 add_dependencies(prep_test dsprep)
+if(TARGET dstrain)
+  add_dependencies(train_test dstrain)
+endif()
