@@ -273,6 +273,25 @@ TEST_F(Records, RefuseANewerVersionByName) {
   }
 }
 
+// The stored files must never be written again: every release has to open them.
+TEST_F(Records, OfVersion1StillOpen) {
+  std::filesystem::copy(SourcePath("tests/formats/records/version1"),
+                        folder_ / "rec");
+  for (const bool has_manifest : {true, false}) {
+    if (!has_manifest) RemoveManifest();
+    const Dataset dataset = Read();
+    EXPECT_THAT(Faults(dataset), IsEmpty());
+    EXPECT_THAT(dataset.classes, ElementsAre("Car"));
+    ASSERT_EQ(dataset.samples.size(), 2);
+    EXPECT_EQ(LabelsOf(dataset.samples[0]),
+              "train a.png [0 1.5 2 9 10 false false 2 0.5 0 -9 0.75]"
+              " [-1 10 1 15 6 true false 0 0 0 -9 0]");
+    EXPECT_EQ(DecodeImage(*ReadImageBytes(dataset.samples[1].image))
+                  ->at<cv::Vec3b>(5, 5),
+              cv::Vec3b(40, 40, 200));
+  }
+}
+
 TEST_F(Records, ReportAFailedWriteAndLeaveNoManifest) {
   rlimit usual;
   getrlimit(RLIMIT_FSIZE, &usual);
