@@ -119,7 +119,7 @@ absl::StatusOr<std::string> Bench::Data(PhotoSet set, Format format) const {
 absl::StatusOr<std::string> Bench::Cached(
     std::string_view name,
     const std::function<absl::Status(const std::string&)>& make) const {
-  const std::string folder = JoinPath(cache_, name);
+  std::string folder = JoinPath(cache_, name);
   if (IsFolder(folder)) return folder;
   Notice("Making {}", folder);
   ASSIGN_OR_RETURN(const std::string draft, Scratch(name));
@@ -136,7 +136,7 @@ std::string Bench::ScratchRoot() const {
 }
 
 absl::StatusOr<std::string> Bench::Scratch(std::string_view name) const {
-  const std::string folder = JoinPath(ScratchRoot(), name);
+  std::string folder = JoinPath(ScratchRoot(), name);
   RETURN_IF_ERROR(MakeEmptyFolder(folder));
   return folder;
 }

@@ -31,9 +31,8 @@ absl::Status Write(Bench& bench) {
 // the disk.
 absl::StatusOr<Timing> CompareResizing(Bench& bench, const PhotoSet& set) {
   ASSIGN_OR_RETURN(const std::string data, bench.Data(set));
-  ASSIGN_OR_RETURN(const Timing ours,
-                   bench.Time({"dsprep", "voc2rec", data, "-o", "rec",
-                               "--resize", "608x608"}));
+  ASSIGN_OR_RETURN(Timing ours, bench.Time({"dsprep", "voc2rec", data, "-o",
+                                            "rec", "--resize", "608x608"}));
   ASSIGN_OR_RETURN(
       const Timing peer,
       bench.Time(Peer("opencv_resize", {data + "/JPEGImages", "608"})));

@@ -91,7 +91,7 @@ cv::Mat Converted(cv::Mat pixels, int channels, int depth) {
                  channels == 1 ? cv::COLOR_RGB2GRAY : cv::COLOR_GRAY2RGB);
   }
   if (pixels.depth() != depth) {
-    constexpr double kRangeRatio = 65535 / 255;
+    constexpr double kRangeRatio = 65535.0 / 255;
     pixels.convertTo(pixels, depth,
                      depth == CV_16U ? kRangeRatio : 1 / kRangeRatio);
   }
@@ -181,17 +181,16 @@ absl::StatusOr<std::string> EncodePng(const cv::Mat& pixels) {
   const cv::Mat rows = pixels.isContinuous() ? pixels : pixels.clone();
   const PngContext png(spng_ctx_new(SPNG_CTX_ENCODER), spng_ctx_free);
   spng_set_option(png.get(), SPNG_ENCODE_TO_BUFFER, 1);
-  // On photos these are several times as fast as the defaults, and the file is
-  // about a tenth larger.
+  // Photos hardly repeat, so a search for matches would be wasted on them.
   spng_set_option(png.get(), SPNG_IMG_COMPRESSION_LEVEL, 1);
   spng_set_option(png.get(), SPNG_IMG_COMPRESSION_STRATEGY, /*Z_RLE=*/3);
   spng_set_option(png.get(), SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_SUB);
   spng_ihdr header{.width = static_cast<uint32_t>(rows.cols),
                    .height = static_cast<uint32_t>(rows.rows),
                    .bit_depth = static_cast<uint8_t>(8 * rows.elemSize1()),
-                   .color_type = rows.channels() == 1
-                                     ? SPNG_COLOR_TYPE_GRAYSCALE
-                                     : SPNG_COLOR_TYPE_TRUECOLOR};
+                   .color_type = static_cast<uint8_t>(
+                       rows.channels() == 1 ? SPNG_COLOR_TYPE_GRAYSCALE
+                                            : SPNG_COLOR_TYPE_TRUECOLOR)};
   spng_set_ihdr(png.get(), &header);
   int error =
       spng_encode_image(png.get(), rows.data, rows.total() * rows.elemSize(),

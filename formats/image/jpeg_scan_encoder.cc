@@ -292,7 +292,7 @@ DS_AVX2 Code* ListUnitRow(std::vector<Component>& components, int row,
 // A zero after each 0xFF keeps it from reading as a marker.
 void AppendStuffed(std::string_view coded, std::string& bytes) {
   for (size_t mark; (mark = coded.find('\xFF')) != coded.npos;) {
-    bytes.append(coded.data(), mark + 1).push_back(0);
+    bytes.append(coded.substr(0, mark + 1)).push_back(0);
     coded.remove_prefix(mark + 1);
   }
   bytes += coded;

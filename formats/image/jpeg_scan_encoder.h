@@ -1,4 +1,4 @@
-// A baseline JPEG scan with AVX2, in half of libjpeg's time: the transform is
+// A baseline JPEG scan with AVX2, faster than libjpeg's: the transform is
 // done in floats without a second transposition, flat blocks such as padding
 // skip it, and a coefficient's whole code comes from one table look-up.
 #pragma once

@@ -149,7 +149,7 @@ absl::Status EncloseOutlines(const ArenaExample& example, std::span<Row> rows) {
   }
   for (Row& row : rows) std::fill_n(row.begin(), kCornerColumns, NAN);
   for (size_t i = 0; i < xs.size(); ++i) {
-    if (!(owners[i] >= 0 && owners[i] < rows.size())) {
+    if (std::isnan(owners[i]) || owners[i] < 0 || owners[i] >= rows.size()) {
       return BadInput({}, "a point belongs to no object");
     }
     Row& row = rows[owners[i]];

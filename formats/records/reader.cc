@@ -151,7 +151,7 @@ absl::StatusOr<std::map<std::string, records::Manifest>> ReadManifests(
     const auto [entry, is_new] = manifests.try_emplace(ManifestPathOf(shard));
     auto& [path, manifest] = *entry;
     if (!is_new || !IsFile(path)) continue;
-    const absl::Status status = ReadManifest(path, manifest);
+    absl::Status status = ReadManifest(path, manifest);
     if (status.ok()) continue;
     if (ExitCodeOf(status) != 1) return status;
     manifest.Clear();
@@ -223,7 +223,7 @@ std::optional<std::string> ExtensionAt(const std::string& stem,
   for (auto entry =
            std::ranges::lower_bound(*entries, start, {}, &FolderEntry::name);
        entry != entries->end() && entry->name.starts_with(start); ++entry) {
-    const std::string extension = entry->name.substr(start.size() - 1);
+    std::string extension = entry->name.substr(start.size() - 1);
     if (extension == wanted) return extension;
     if (!found && CodecOfExtension(extension)) found = extension;
   }

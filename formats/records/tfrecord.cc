@@ -18,9 +18,9 @@ static_assert(std::endian::native == std::endian::little);
 constexpr int kLengthBytes = 8;
 
 template <typename T>
-T Load(const char* bytes) {
+T Load(std::string_view bytes) {
   T value;
-  std::memcpy(&value, bytes, sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 
@@ -43,7 +43,7 @@ std::optional<uint64_t> LengthIn(std::string_view head) {
       Checksum(head.substr(0, kLengthBytes)) != LastChecksum(head)) {
     return std::nullopt;
   }
-  return Load<uint64_t>(head.data());
+  return Load<uint64_t>(head);
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ std::string RecordOfBytes(std::string_view payload) {
 
 uint32_t LastChecksum(std::string_view bytes) {
   if (bytes.size() < kRecordTailBytes) return 0;
-  return Load<uint32_t>(&bytes[bytes.size() - kRecordTailBytes]);
+  return Load<uint32_t>(bytes.substr(bytes.size() - kRecordTailBytes));
 }
 
 bool StartsAsRecords(const InputFile& file) {
