@@ -2,7 +2,6 @@
 #include "formats/records/shard_sets.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "base/files.h"
@@ -30,6 +29,11 @@ std::string PatternOf(const ShardName& name) {
     pattern += fmt::format("-shard-*-of-{:05}", name.shard.count);
   }
   return pattern;
+}
+
+// Each fold of a COCO conversion has a shard count of its own.
+bool AreFoldsOfOneRun(const ShardName& a, const ShardName& b) {
+  return a.fold.count == b.fold.count && a.fold.index != b.fold.index;
 }
 
 // A glob may leave shards out on purpose, so the folder is asked, not the list.
@@ -104,22 +108,27 @@ std::vector<std::string> ListShards(const std::string& path) {
 std::vector<Problem> CheckShardSets(const std::vector<std::string>& shards,
                                     const std::vector<Sample>& samples) {
   std::set<std::pair<std::string_view, ShardName>> sets;
-  std::map<std::string, std::set<std::string>> patterns_of_prefix;
   for (const std::string& path : shards) {
     ShardName name = ShardName::Parse(NameOf(path));
     if (name.fold.count == 0 && name.shard.count == 0) continue;
-    patterns_of_prefix[JoinPath(FolderOf(path), name.prefix)].insert(
-        PatternOf(name));
     name.shard.index = 0;
     sets.emplace(FolderOf(path), std::move(name));
   }
   std::vector<Problem> problems;
-  for (const auto& [prefix, patterns] : patterns_of_prefix) {
-    if (patterns.size() == 1) continue;
-    problems.push_back(
-        {"records-mixed-runs",
-         BadInput({prefix}, "{} and {} come from different conversions",
-                  *patterns.begin(), *patterns.rbegin())});
+  std::set<std::string> mixed;
+  const ShardName* previous = nullptr;
+  std::string previous_prefix;
+  for (const auto& [folder, name] : sets) {
+    std::string prefix = JoinPath(folder, name.prefix);
+    if (previous != nullptr && prefix == previous_prefix &&
+        !AreFoldsOfOneRun(*previous, name) && mixed.insert(prefix).second) {
+      problems.push_back(
+          {"records-mixed-runs",
+           BadInput({prefix}, "{} and {} come from different conversions",
+                    PatternOf(*previous), PatternOf(name))});
+    }
+    previous = &name;
+    previous_prefix = std::move(prefix);
   }
   if (problems.empty()) CheckFoldsApart(samples, problems);
   Folders folders;

@@ -153,5 +153,26 @@ TEST_F(DatasetConvert, ModifiesEveryFoldButTheValidationFold) {
               HasSubstr("2 folds"));
 }
 
+TEST_F(DatasetConvert, MakesAFoldOfEachCocoFile) {
+  Draw("drawn", {.count = 10, .val_percent = 30});
+  Succeed("convert drawn -o data --to coco --map", {"circle=Stop Sign"});
+  temp_.Write("spec.txt", R"(coco_config {
+      root_directory_path: "data"
+      img_dir_names: ["val", "train"]
+      annotation_files: ["annotations/instances_val.json",
+                         "annotations/instances_train.json"]
+      num_partitions: 2
+      num_shards: [1, 2]
+    }
+    image_directory_path: "data")");
+  Succeed(kCommand);
+  EXPECT_THAT(Listing(), ElementsAre("t-fold-000-of-002-shard-00000-of-00001",
+                                     "t-fold-001-of-002-shard-00000-of-00002",
+                                     "t-fold-001-of-002-shard-00001-of-00002"));
+  EXPECT_THAT(Fold(0), ElementsAre(7, 8, 9));
+  EXPECT_THAT(Open("rec/t").classes,
+              ElementsAre("stopsign", "square", "triangle"));
+}
+
 }  // namespace
 }  // namespace ds
