@@ -83,7 +83,9 @@ absl::Status Scale(Bench& bench) {
   ASSIGN_OR_RETURN(const std::string many,
                    bench.Data(kSmallPhotos, Format::kYolo));
   ASSIGN_OR_RETURN(const Timing small, bench.Time({"dslint", few}));
-  ASSIGN_OR_RETURN(const Timing large, bench.Time({"dslint", many}));
+  // The first run may find the files gone from the page cache.
+  ASSIGN_OR_RETURN(const Timing large,
+                   bench.Time({"dslint", many}, {.seconds = 10}));
   const std::string job = "dslint, " + Photos(bench, kSmallPhotos);
   bench.AtMost(job + ", against a tenth of them", large.seconds / small.seconds,
                11, "x");
@@ -111,8 +113,9 @@ absl::Status Hook(Bench& bench) {
                                             {.max_runs = 1, .folder = empty})
                                       .status();
                                 }));
-  ASSIGN_OR_RETURN(const Timing ours,
-                   bench.Time({"dslint", "--staged"}, {.folder = folder}));
+  ASSIGN_OR_RETURN(
+      const Timing ours,
+      bench.Time({"dslint", "--staged"}, {.seconds = 10, .folder = folder}));
   bench.AtMost(
       "dslint --staged, one label among " + Photos(bench, kSmallPhotos),
       ours.seconds, 2, " s");

@@ -32,10 +32,8 @@ Checked 1 image with 2 boxes: 1 error.
 
 TEST(Dslint, FitsAScreenHoweverManyFaults) {
   Scene scene;
-  for (int i = 0; i < 100; ++i) {
-    scene.Add(fmt::format("a{}", i),
-              kGood + kGood + kEmpty + Scene::Row("-9 1 50 50"));
-  }
+  const std::string labels = kGood + kGood + kEmpty + Scene::Row("-9 1 50 50");
+  for (int i = 0; i < 100; ++i) scene.Add(fmt::format("a{}", i), labels);
   const std::string out = scene.Run({}).out;
   EXPECT_THAT(out,
               AllOf(HasSubstr("box-empty (100)"), HasSubstr("and 97 more")));
