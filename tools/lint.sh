@@ -14,5 +14,7 @@ matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck
 matching '\.py$' | xargs -r ruff check --quiet
 matching '\.py$' | xargs -r ruff format --check --quiet
 matching '\.py$' | { grep -v '^tests/' || true; } | xargs -r mypy --no-error-summary
+# Clang blames us for a deprecated call within the std::stable_sort of libstdc++ 12.
 matching '\.cc$' | xargs -r -n 1 -P "${JOBS:-$(nproc)}" \
-  clang-tidy-19 -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+  clang-tidy-19 -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
+  --extra-arg=-Wno-deprecated-declarations
