@@ -60,4 +60,7 @@ def test_events_hold_each_epoch_of_metrics_csv_and_the_pictures(tmp_path):
     assert "AP/triangle" in events.Tags()["scalars"]
     for tag in ("batch/0", "truth_and_predictions/0"):
         image = events.Images(tag)[-1]
-        assert Image.open(io.BytesIO(image.encoded_image_string)).size == (image.width, image.height)
+        assert Image.open(io.BytesIO(image.encoded_image_string)).size == (
+            image.width,
+            image.height,
+        )

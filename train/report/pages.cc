@@ -40,7 +40,7 @@ std::string Gallery(std::span<const Picture> pictures, int cell_width) {
 }
 
 std::string Curves(std::span<const EpochRow> epochs) {
-  const auto chart = [&](std::string title, std::vector<Column> columns,
+  const auto chart = [&](std::string title, const std::vector<Column>& columns,
                          bool logarithmic = false) {
     LineChart lines = {std::move(title), "epoch", {}, logarithmic};
     for (const Column column : columns) {
