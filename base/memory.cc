@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <fstream>
 #include <string_view>
@@ -66,6 +68,11 @@ std::optional<int64_t> AvailableMemory(const std::string& root) {
   if (const auto kib =
           ReadNumber(JoinPath(root, "proc/meminfo"), "MemAvailable:")) {
     rooms.push_back(*kib * 1024);
+  }
+  for (const auto& [resource, key] : {std::pair(RLIMIT_DATA, "VmData:"), {RLIMIT_AS, "VmSize:"}}) {
+    rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
+    rooms.push_back(limit.rlim_cur - 1024 * ReadNumber(JoinPath(root, "proc/self/status"), key).value_or(0));
   }
   std::ifstream groups(JoinPath(root, "proc/self/cgroup"));
   for (std::string line; std::getline(groups, line);) {

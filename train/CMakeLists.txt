@@ -1,4 +1,5 @@
 find_package(LibTorch 2.10 REQUIRED)
+set(DSKIT_TORCH_VERSION ${LibTorch_VERSION} CACHE INTERNAL "For tools/stage.sh")
 pkg_check_modules(Pretrained REQUIRED IMPORTED_TARGET hdf5 libcurl)
 find_library(ONNX_PROTO onnx_proto REQUIRED)
 

@@ -68,6 +68,17 @@ void AddSpecFlags(CLI::App& task, SpecRequest& spec) {
                   "Where a container's path is on this machine")
       ->type_name("HOST=CONTAINER")
       ->allow_extra_args(false);
+  task.add_flag("--skip-invalid", spec.gate.skip_invalid,
+                "Leave out and list the images with faults");
+  task.add_option_function<std::string>(
+          "--unlabelled",
+          [&spec](const std::string& choice) {
+            spec.gate.unlabelled =
+                choice == "skip" ? Unlabelled::kSkip : Unlabelled::kBackground;
+          },
+          "What images without a label file are")
+      ->type_name("background|skip")
+      ->check(CLI::IsMember({"background", "skip"}).description(""));
 }
 
 void AddShortcutFlags(CLI::App& task, SpecRequest& spec) {
@@ -112,6 +123,11 @@ Task AddTrain(CLI::App& app) {
                   "Fit the schedule into this time")
       ->type_name("SECONDS")
       ->check(CLI::Validator(CLI::PositiveNumber).description(""));
+  task.add_option("--max-slice", options->max_slice,
+                  "Split batches into slices of at most N images (default: as "
+                  "memory demands)")
+      ->type_name("N")
+      ->check(CLI::Validator(CLI::PositiveNumber).description(""));
   task.add_flag("-v,--verbose", options->verbose, "List the network's layers");
   task.add_option("-n,--model_name", options->model_name,
                   "Also save the model as weights/NAME.safetensors")
@@ -129,7 +145,7 @@ void AddFormatFlag(CLI::App& task, const std::string& name,
                   .description(""));
 }
 
-void AddSourceFlags(CLI::App& task, SourceOptions& source, GateOptions& gate) {
+void AddSourceFlags(CLI::App& task, SourceOptions& source) {
   AddFormatFlag(task, "--from", source.format,
                 "The format, in place of discovery");
   task.add_option("--images", source.images, "Where the images are")
@@ -142,17 +158,6 @@ void AddSourceFlags(CLI::App& task, SourceOptions& source, GateOptions& gate) {
                   "What VOC's pixels count from")
       ->type_name("0|1")
       ->check(CLI::Range(0, 1).description(""));
-  task.add_option_function<std::string>(
-          "--unlabelled",
-          [&](const std::string& text) {
-            gate.unlabelled =
-                text == "skip" ? Unlabelled::kSkip : Unlabelled::kBackground;
-          },
-          "What images without a label file are")
-      ->type_name("background|skip")
-      ->check(CLI::IsMember({"background", "skip"}).description(""));
-  task.add_flag("--skip-invalid", gate.skip_invalid,
-                "Leave out images with faults");
 }
 
 Task AddEvaluate(CLI::App& app) {
@@ -178,7 +183,7 @@ Task AddEvaluate(CLI::App& app) {
   task.add_flag("--json", options->json, "Print the scores as JSON");
   AddSpecFlags(task, options->spec);
   AddDeviceFlag(task, options->device);
-  AddSourceFlags(task, options->source_options, options->gate);
+  AddSourceFlags(task, options->source_options);
   task.add_option("-f,--framework", options->framework)
       ->group("")
       ->check(CLI::IsMember({"tlt", "tensorrt"}));
@@ -218,8 +223,6 @@ Task AddInference(CLI::App& app) {
   AddFormatFlag(task, "--to", options->format,
                 "Write a dataset to correct, in place of labels/");
   task.add_flag("--no-images", options->no_images, "Draw no pictures");
-  task.add_flag("--skip-invalid", options->skip_invalid,
-                "Leave out images that cannot be read");
   AddSpecFlags(task, options->spec);
   AddDeviceFlag(task, options->device);
   task.add_option("-o,--out_image_path", options->output_dir)->group("");

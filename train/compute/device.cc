@@ -25,6 +25,12 @@ bool CpuHasBFloat16() {
 #endif
 }
 
+Precision ChoosePrecision(bool has_bfloat16) {
+  const char* const asked = std::getenv("DSKIT_PRECISION");
+  const bool bfloat16 = asked && *asked ? asked == std::string_view("bfloat16") : has_bfloat16;
+  return bfloat16 ? Precision::kBFloat16 : Precision::kFloat32;
+}
+
 bool HasNvidiaDriver() { return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
 
 Device OpenCpu() {
@@ -36,8 +42,7 @@ Device OpenCpu() {
   // Dead channels decay into subnormal numbers, which take 100 cycles each.
 #pragma omp parallel
   at::Context::setFlushDenormal(true);
-  return {.precision =
-              CpuHasBFloat16() ? Precision::kBFloat16 : Precision::kFloat32};
+  return {.precision = ChoosePrecision(CpuHasBFloat16())};
 }
 
 absl::StatusOr<Device> OpenCuda() {
@@ -51,8 +56,7 @@ absl::StatusOr<Device> OpenCuda() {
     at::globalContext().lazyInitDevice(at::kCUDA);
     at::globalContext().setBenchmarkCuDNN(true);
     return Device{.cuda = true,
-                  .precision = CudaHasBFloat16() ? Precision::kBFloat16
-                                                 : Precision::kFloat32};
+                  .precision = ChoosePrecision(CudaHasBFloat16())};
   }
   return CannotRun("this dstrain was built without the CUDA Toolkit");
 }
@@ -77,6 +81,19 @@ std::string Describe(Device device) {
       "{}, {}",
       device.cuda ? "CUDA" : "the CPU, " + Counted(ThreadCount(), "thread"),
       device.precision == Precision::kFloat32 ? "float32" : "bfloat16");
+}
+
+std::optional<int64_t> FreeCardBytes(Device device) {
+  if constexpr (kHasCudaKernels) {
+    if (device.cuda) return CudaFreeBytes();
+  }
+  return std::nullopt;
+}
+
+bool IsOutOfMemory(const std::exception& error) {
+  // Torch's CPU allocator throws its general error.
+  return dynamic_cast<const std::bad_alloc*>(&error) || dynamic_cast<const c10::OutOfMemoryError*>(&error) ||
+         std::strstr(error.what(), "can't allocate memory");
 }
 
 std::shared_ptr<void> AllocateZeros(Device device, size_t bytes) {

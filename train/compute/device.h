@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,11 +24,17 @@ struct Device {
 };
 
 // `name` is "cpu", "cuda", or empty for CUDA if there is a card. The precision
-// is the fastest that the device has.
+// is the fastest that the device has, unless DSKIT_PRECISION is float32 or bfloat16.
 absl::StatusOr<Device> OpenDevice(const std::string& name);
 
 // Such as "the CPU, 2 threads, float32".
 std::string Describe(Device device);
+
+// Empty for the CPU.
+std::optional<int64_t> FreeCardBytes(Device device);
+
+// Whether Torch or the standard library threw this for want of memory.
+bool IsOutOfMemory(const std::exception& error);
 
 std::shared_ptr<void> AllocateZeros(Device device, size_t bytes);
 

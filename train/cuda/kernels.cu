@@ -72,6 +72,13 @@ bool CudaHasBFloat16() {
   return major >= 8;
 }
 
+int64_t CudaFreeBytes() {
+  size_t free = 0;
+  size_t total = 0;
+  Require(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
 void CudaCopy(void* to, const void* from, size_t bytes) {
   Require(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
 }

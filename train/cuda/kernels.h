@@ -22,6 +22,8 @@ const char* WhyNoCuda();
 
 bool CudaHasBFloat16();
 
+int64_t CudaFreeBytes();
+
 void CudaCopy(void* to, const void* from, size_t bytes);
 
 }  // namespace ds

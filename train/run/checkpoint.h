@@ -1,6 +1,7 @@
 // A run's whole state in one file, which is also a model.
 #pragma once
 
+#include <climits>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -22,7 +23,7 @@ struct RunState {
   RunIdentity identity;
   int64_t step = 0;
   int closed_epochs = 0;    // Those that are validated and recorded.
-  int slice = 0;            // The images that go through the network at a time.
+  int slice = INT_MAX;  // Images that go through the network at a time.
   double elapsed_s = 0;     // Over all sittings.
   double epoch_s = 0;       // Spent on the open epoch's steps...
   double epoch_wait_s = 0;  // ...and of that, on waiting for data.

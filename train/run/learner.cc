@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/console.h"
+#include "base/text.h"
 #include "train/compute/launch.h"
 
 namespace ds {
@@ -42,6 +44,29 @@ Learner::Learner(const Experiment& experiment, Model model, Device device,
       targets_(device) {}
 
 void Learner::Step(const Batch& batch, double rate, int64_t step) {
+  for (bool done = false; !done;) {
+    try {
+      AddGradients(batch, step);
+      done = true;
+    } catch (const std::exception& error) {
+      if (slice_ == 1 || !IsOutOfMemory(error)) throw;
+      slice_ = (slice_ + 1) / 2;
+      Notice("Memory ran out: from here on, batches go through {} at a time.", Counted(slice_, "image"));
+      DropGradients();
+    }
+  }
+  ForEach(device_, 1, TallyStep{tally_.data()});
+  optimizer_.Step(rate, step, tally_.data());
+}
+
+void Learner::DropGradients() {
+  network_.gradients().Upload(std::vector<float>(network_.gradients().size()));
+  Tally tally = ReadTally();
+  tally.step = {};
+  tally_.Upload({&tally, 1});
+}
+
+void Learner::AddGradients(const Batch& batch, int64_t step) {
   const float* const values = values_.Of(batch.values);
   const ImageTargets* const images = images_.Of(batch.images);
   const Target* const targets = targets_.Of(batch.targets);
@@ -64,8 +89,6 @@ void Learner::Step(const Batch& batch, double rate, int64_t step) {
                    &tally_.data()->step);
     network_.Backward();
   }
-  ForEach(device_, 1, TallyStep{tally_.data()});
-  optimizer_.Step(rate, step, tally_.data());
 }
 
 void Learner::EndEpoch(int epoch) {

@@ -16,8 +16,11 @@ class Learner {
   // Batches go through the network `slice` images at a time.
   Learner(const Experiment& experiment, Model model, Device device, int slice);
 
-  // Forward, loss, backward and update. `step` counts from 1.
+  // Forward, loss, backward and update. `step` counts from 1. If memory runs
+  // out, it tries again with smaller slices, and keeps to those.
   void Step(const Batch& batch, double rate, int64_t step);
+
+  int slice() const { return slice_; }
 
   // The steps since the epoch began. Waits for the device.
   Tally ReadTally() const { return tally_.Download().front(); }
@@ -35,9 +38,12 @@ class Learner {
   absl::Status Restore(const Weights& state);
 
  private:
+  void AddGradients(const Batch& batch, int64_t step);
+  void DropGradients();
+
   Model model_;  // Without its weights.
   const Device device_;
-  const int slice_;
+  int slice_;
   Network network_;
   std::unique_ptr<Loss> loss_;
   Optimizer optimizer_;

@@ -265,6 +265,7 @@ class Trainer {
 
   absl::Status Save() {
     const double start_s = state_.elapsed_s = Elapsed();
+    state_.slice = learner_.slice();
     state_.history = report_.History();
     Model model = learner_.Snapshot();
     RETURN_IF_ERROR(CheckFinite(model.weights));

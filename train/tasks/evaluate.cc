@@ -80,7 +80,7 @@ absl::StatusOr<Exam> PrepareFromSource(const EvaluateOptions& options) {
   ASSIGN_OR_RETURN(exam.dataset,
                    OpenDataset(options.source, options.source_options));
   RETURN_IF_ERROR(KeepSplit(options.split, exam.dataset));
-  GateOptions gate = options.gate;
+  GateOptions gate = options.spec.gate;
   gate.mended_by_command.emplace_back("split-*");
   ASSIGN_OR_RETURN(const Account account, Admit(exam.dataset, {}, gate));
   for (const std::string& line : account.Lines()) PrintNotice(line);

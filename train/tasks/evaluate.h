@@ -5,7 +5,6 @@
 
 #include "base/status.h"
 #include "formats/open_dataset.h"
-#include "validate/gate.h"
 #include "validate/training_input.h"
 
 namespace ds {
@@ -18,7 +17,6 @@ struct EvaluateOptions {
   bool use_training_set = false;
   std::string source;
   SourceOptions source_options;
-  GateOptions gate;
   // "train", "val", "test" or "all". By default `val`, or else `test`, or else
   // all.
   std::string split;

@@ -117,7 +117,7 @@ absl::StatusOr<Dataset> OpenImages(const InferenceOptions& options) {
   const absl::Status failure =
       BadInput({options.images}, "{} cannot be read", Counted(bad, "image"));
   if (dataset.samples.empty()) return failure;
-  if (!options.skip_invalid) {
+  if (!options.spec.gate.skip_invalid) {
     return WithHint(failure, "replace them, or pass --skip-invalid");
   }
   Notice("Left out {}.", Counted(bad, "image"));

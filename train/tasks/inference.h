@@ -14,7 +14,6 @@ struct InferenceOptions {
   std::string model_path;  // DetectNet_v2's inference spec may name it instead.
   SpecRequest spec;        // Optional: a training spec, or that inference spec.
   std::string images;      // One file, or a folder without its subfolders.
-  bool skip_invalid = false;
   // The lowest score to keep. By default 0.3, and for DetectNet_v2 all that its
   // clustering keeps.
   std::optional<float> threshold;

@@ -9,6 +9,7 @@
 #include "train/network/layer_table.h"
 #include "train/pretrained/starting_model.h"
 #include "train/run/learner.h"
+#include "train/run/memory_plan.h"
 #include "train/run/results_folder.h"
 #include "train/run/trainer.h"
 
@@ -48,7 +49,11 @@ absl::StatusOr<std::string> TrainIn(ResultsFolder& folder,
   }
   Checkpoint& start = *folder.checkpoint;
   start.state.identity = identity;
-  start.state.slice = experiment.training.batch_size;
+  // A resumed run keeps its slices, on which its course depends.
+  ASSIGN_OR_RETURN(const MemoryPlan memory,
+                   PlanMemory(input, start.model.graph, device.precision, RoomOn(device),
+                              std::min(start.state.slice, options.max_slice)));
+  start.state.slice = memory.slice;
   RETURN_IF_ERROR(
       ReplaceFile(JoinPath(folder.path, "spec.txt"), input.resolved_spec));
 
@@ -62,12 +67,13 @@ absl::StatusOr<std::string> TrainIn(ResultsFolder& folder,
       ToString(experiment.input.size), Describe(device),
       Counted(std::ssize(input.training.samples), "image"),
       WithCommas(std::ssize(input.validation.samples)));
+  PrintNotice(Describe(memory));
   if (start.state.step > 0) Notice("Going on from {}.", start.path);
   ASSIGN_OR_RETURN(const std::string model,
                    Train(input,
                          {.results = folder.path,
                           .device = device,
-                          .cache_bytes = 1 << 30,
+                          .cache_bytes = memory.cache_bytes,
                           .max_steps = options.max_steps,
                           .time_limit_s = options.time_limit_s},
                          std::move(start), status));

@@ -1,6 +1,7 @@
 // dstrain train: from a spec to a model.
 #pragma once
 
+#include <climits>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +18,7 @@ struct TrainOptions {
   std::string model_name;  // TAO's name for a copy of the model.
   std::optional<int64_t> max_steps;
   std::optional<double> time_limit_s;
+  int max_slice = INT_MAX;
   bool verbose = false;
 };
 

@@ -1,0 +1,194 @@
+// dstrain as users call it, on a few small drawn images.
+#include <algorithm>
+#include <filesystem>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "examples/shapes/shapes.h"
+#include "tests/support/sample_specs.h"
+#include "tests/support/testing.h"
+
+namespace ds {
+namespace {
+
+using testing::HasSubstr;
+using Words = std::vector<std::string>;
+
+class Dstrain : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_OK(WriteShapes(folder_ / "data",
+                          {.count = 8, .size = {96, 64}, .max_shapes = 2}));
+    ASSERT_OK_AND_ASSIGN(
+        std::string spec,
+        ReadFile(SourcePath("examples/shapes/yolo_v4_tiny.txt")));
+    const std::string folders =
+        R"(image_directory_path: "data/images" label_directory_path: "data/labels")";
+    ASSERT_OK(WriteShapes(folder_ / "other",
+                          {.count = 2, .size = {96, 64}, .seed = 1}));
+    spec = Replaced(spec, R"(tfrecords_path: "rec/train-*")", folders);
+    spec = Replaced(
+        spec, R"(tfrecords_path: "rec/val-*")",
+        R"(image_directory_path: "other/images" label_directory_path: "other/labels")");
+    spec = Replaced(spec, "batch_size_per_gpu: 16", "batch_size_per_gpu: 4");
+    spec = Replaced(spec, "num_epochs: 12", "num_epochs: 3");
+    spec = Replaced(spec, "checkpoint_interval: 4", "checkpoint_interval: 2");
+    folder_.Write("spec.txt", spec);
+  }
+
+  Outcome Train(const Words& flags = {}, Words command = {}) const {
+    command.insert(command.end(), {"dstrain", "spec.txt", "--device", "cpu",
+                                   "--size", "96x64"});
+    command.insert(command.end(), flags.begin(), flags.end());
+    return RunProgram(command, folder_.path());
+  }
+
+  // The given columns of metrics.csv, a line a row.
+  std::string Metrics(const std::string& results,
+                      const std::vector<int>& columns) const {
+    std::string table = folder_.Read(results + "/metrics.csv");
+    std::string picked;
+    for (const std::string_view row : SplitLines(table)) {
+      std::vector<std::string> cells(1);
+      for (const char c : row)
+        c == ',' ? void(cells.emplace_back()) : cells.back().push_back(c);
+      for (const int column : columns) picked += cells.at(column) + " ";
+      picked += "\n";
+    }
+    return picked;
+  }
+
+  void ExpectSameRun(const std::string& one, const std::string& other) const {
+    for (const std::string name :
+         {"/weights/last.safetensors", "/weights/best.safetensors"}) {
+      EXPECT_TRUE(folder_.Read(one + name) == folder_.Read(other + name))
+          << name;
+    }
+    EXPECT_EQ(Metrics(one, {0, 1, 3, 4, 8, 9}),
+              Metrics(other, {0, 1, 3, 4, 8, 9}));
+  }
+
+  TempFolder folder_;
+};
+
+TEST_F(Dstrain, WritesItsResultsAndThenLeavesThemAlone) {
+  const Outcome first = Train();
+  ASSERT_EQ(first.exit_code, 0) << first.err;
+  EXPECT_EQ(first.out, "runs/spec/weights/best.safetensors\n");
+  EXPECT_EQ(Metrics("runs/spec", {0, 1}), "epoch step \n1 2 \n2 4 \n3 6 \n");
+  EXPECT_THAT(folder_.Read("runs/spec/status.json"), HasSubstr("SUCCESS"));
+
+  const std::string metrics = folder_.Read("runs/spec/metrics.csv");
+  const Outcome second = Train();
+  EXPECT_THAT(second.err, HasSubstr("finished already"));
+  EXPECT_EQ(second.out, first.out);
+  EXPECT_EQ(folder_.Read("runs/spec/metrics.csv"), metrics);
+
+  EXPECT_THAT(Train({"--epochs", "4"}).err, HasSubstr("Step 7 of 8"));
+}
+
+TEST_F(Dstrain, APausedRunEndsLikeOneLeftAlone) {
+  const Words flags = {"--set", "training_config.model_ema=true", "--set",
+                       "class_weighting_config.enable_auto=true"};
+  const auto with = [&](Words more) {
+    more.insert(more.end(), flags.begin(), flags.end());
+    return more;
+  };
+  ASSERT_EQ(Train(with({"-r", "alone"})).exit_code, 0);
+  for (const char* const steps : {"1", "4"}) {
+    EXPECT_THAT(Train(with({"-r", "paused", "--max-steps", steps})).err,
+                HasSubstr("Paused"));
+  }
+  ASSERT_EQ(Train(with({"-r", "paused"})).exit_code, 0);
+  ExpectSameRun("alone", "paused");
+}
+
+TEST_F(Dstrain, ADamagedCheckpointGivesWayToTheOneBefore) {
+  ASSERT_EQ(Train({"-r", "alone"}).exit_code, 0);
+  ASSERT_EQ(Train({"-r", "hurt", "--max-steps", "5"}).exit_code, 0);
+  const std::string newest = "hurt/checkpoints/step-000000005.safetensors";
+  std::string bytes = folder_.Read(newest);
+  bytes[bytes.size() / 2] ^= 1;
+  folder_.Write(newest, bytes);
+  const Outcome outcome = Train({"-r", "hurt"});
+  EXPECT_THAT(outcome.err, HasSubstr("checksum"));
+  EXPECT_THAT(outcome.err, HasSubstr("Step 5 of 6"));
+  ExpectSameRun("alone", "hurt");
+}
+
+TEST_F(Dstrain, AFailedWriteKeepsTheLastCheckpointAndSaysWhy) {
+  ASSERT_EQ(Train({"--max-steps", "1"}).exit_code, 0);
+  const Outcome full = Train({}, {"prlimit", "--fsize=10000000"});
+  EXPECT_EQ(full.exit_code, 2);
+  const std::string status = folder_.Read("runs/spec/status.json");
+  EXPECT_THAT(std::string(SplitLines(status).back()),
+              testing::AllOf(HasSubstr("FAILURE"), HasSubstr("cannot write")));
+  EXPECT_THAT(Train().err, HasSubstr("Step 2 of 6"));
+}
+
+TEST_F(Dstrain, AChangeIsNamedAndNeverMixedIn) {
+  ASSERT_EQ(Train({"--max-steps", "1"}).exit_code, 0);
+  const Outcome refused = Train({"-r", "runs/spec", "--set", "random_seed=7"});
+  EXPECT_EQ(refused.exit_code, 1);
+  EXPECT_THAT(
+      refused.err,
+      HasSubstr("had `random_seed: 42` where this one has `random_seed: 7`"));
+
+  folder_.Write("data/labels/shapes_00000.txt",
+                "circle 0 0 0 10 10 30 30 0 0 0 0 0 0 0\n");
+  const Outcome moved = Train({"--max-steps", "1"});
+  EXPECT_THAT(moved.err, HasSubstr("training images or labels have changed"));
+  EXPECT_EQ(moved.out, "runs/spec-2/weights/last.safetensors\n");
+}
+
+TEST_F(Dstrain, ASignalSavesTheRun) {
+  const Outcome stopped =
+      Train({"--epochs", "10000"}, {"sh", "-c", R"("$@" 2>log &
+      until grep -q "^Step 1 " log || ! kill -0 $!; do sleep 0.1; done; kill $!; wait $!)",
+                                    "sh"});
+  EXPECT_EQ(stopped.exit_code, 2);
+  EXPECT_THAT(folder_.Read("log"), HasSubstr("stopped by a signal"));
+  EXPECT_THAT(Train({"--epochs", "10000", "--max-steps", "1"}).err,
+              HasSubstr("Going on from"));
+}
+
+TEST_F(Dstrain, ARunThatBlowsUpStopsAndSaysSo) {
+  const Outcome outcome =
+      Train({"--epochs", "50", "--set",
+             "training_config.learning_rate.soft_start_cosine_annealing_"
+             "schedule.max_learning_rate=1e30"});
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_THAT(outcome.err,
+              testing::AllOf(HasSubstr("finite"),
+                             HasSubstr("lower max_learning_rate")));
+}
+
+TEST_F(Dstrain, ATimeLimitEndsTheScheduleWithAModel) {
+  const Outcome outcome = Train({"--epochs", "100000", "--time-limit", "1"});
+  EXPECT_EQ(outcome.out, "runs/spec/weights/best.safetensors\n") << outcome.err;
+  EXPECT_THAT(Train({"--epochs", "100000", "--time-limit", "1"}).err,
+              HasSubstr("finished already"));
+}
+
+TEST_F(Dstrain, HoldsImagesOutIfNoneAreForValidation) {
+  const std::string spec = folder_.Read("spec.txt");
+  const size_t first = spec.find("  validation_data_sources");
+  folder_.Write("spec.txt",
+                spec.substr(0, first) + spec.substr(spec.find('\n', first)));
+  const Outcome outcome = Train({"--max-steps", "1"});
+  EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+  EXPECT_THAT(outcome.err, testing::ContainsRegex(
+                               "[67] images to learn from, [12] to validate"));
+}
+
+TEST_F(Dstrain, SplitsABatchThatDoesNotFitUnderACap) {
+  const Words flags = {"--max-steps", "1",
+                       "--threads",   "2",
+                       "--set",       "training_config.batch_size_per_gpu=256"};
+  const Outcome split = Train(flags, {"prlimit", "--data=800000000"});
+  EXPECT_EQ(split.exit_code, 0) << split.err;
+  EXPECT_THAT(split.err, HasSubstr("Batches of 256 go through"));
+}
+
+}  // namespace
+}  // namespace ds

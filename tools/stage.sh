@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# stage.sh FOLDER PROGRAM...: a folder that runs those built programs wherever it is moved, with
+# all the libraries that they need but the C and C++ runtimes and PyTorch.
+set -euo pipefail
+stage=$1
+shift
+mkdir -p "$stage"/{bin,lib,libexec,licenses}
+
+readonly SYSTEM='^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|gomp)\.so.*)$'
+readonly TORCH='^lib(torch.*|c10.*|cupti|cudart)\.so'
+
+for program; do
+  cp "build/bin/$program" "$stage/libexec/"
+  target=$program
+  while read -r name arrow path _; do
+    [[ $arrow == '=>' && ! $name =~ $SYSTEM ]] || continue
+    if [[ $name =~ $TORCH ]]; then
+      target=with_torch
+    elif [[ ! -e $stage/lib/$name ]]; then
+      cp -L "$path" "$stage/lib/$name"
+      package=$(dpkg-query -S "*/$(basename "$(realpath "$path")")" | head -n 1 | cut -d: -f1)
+      cp "/usr/share/doc/$package/copyright" "$stage/licenses/$package"
+    fi
+  done < <(ldd "build/bin/$program")
+  ln -s "../libexec/$target" "$stage/bin/$program"
+done
+
+strip "$stage"/libexec/*
+# shellcheck disable=SC2016 # The loader expands it.
+patchelf --set-rpath '$ORIGIN/../lib' "$stage"/libexec/* "$stage"/lib/*
+glibc=$(objdump -T "$stage"/libexec/* "$stage"/lib/* | grep -o 'GLIBC_[0-9.]*' | sort -Vu | tail -n 1)
+
+torch=$(sed -n 's/^DSKIT_TORCH_VERSION:INTERNAL=//p' build/CMakeCache.txt)
+sed "s/@TORCH_VERSION@/$torch/" tools/with_torch.sh >"$stage/libexec/with_torch"
+chmod +x "$stage/libexec/with_torch"
+cp -r LICENSE README.md docs examples "$stage/"
+cat >"$stage/REQUIREMENTS" <<TEXT
+Linux on $(uname -m), with glibc ${glibc#GLIBC_} and the libstdc++ of GCC $(g++ -dumpversion), or later ones.
+dstrain also needs PyTorch $torch: pip install torch==$torch
+TEXT

@@ -1,0 +1,198 @@
+#include "train/run/memory_plan.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/console.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "train/data/augment.h"
+#include "train/network/weights.h"
+#include "train/run/optimizer.h"
+
+namespace ds {
+namespace {
+
+// For the convolutions' generated code and scratch space, reports and threads.
+constexpr int64_t kCpuOverhead = 120'000'000;
+constexpr int64_t kCardOverhead = 600'000'000;
+
+// Allocators leave holes between blocks of many sizes.
+constexpr double kFragmentation = 1.2;
+
+// Other programs grow too, and the system needs its file cache.
+constexpr double kCacheShareOfRoom = 0.5;
+
+// All activations live until the backward pass, which adds the gradients of
+// about three layers.
+int64_t BytesPerImage(const Graph& graph, Size input, Precision precision) {
+  const int value_bytes = precision == Precision::kFloat32 ? 4 : 2;
+  const std::vector<Size> sizes = graph.SizesFor(input);
+  int64_t total = 0;
+  int64_t largest = 0;
+  for (size_t id = 0; id < sizes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    const int64_t values = sizes[id].Area() * node.channels;
+    largest = std::max(largest, values * value_bytes);
+    if (node.op != Op::kSlice) total += values * value_bytes;
+    if (node.op == Op::kMaxPool)
+      total += values * sizeof(int64_t);  // The winners.
+    if (node.activation == Activation::kMish) total += values * value_bytes;
+  }
+  return (total + 3 * largest) * kFragmentation;
+}
+
+// A kernel in Winograd's basis has 36 numbers for every 9.
+int64_t KernelScratchBytes(const Graph& graph) {
+  int64_t largest = 0;
+  for (const Parameter& parameter : ParametersOf(graph))
+    largest = std::max(largest, parameter.size());
+  return 5 * largest * sizeof(float);
+}
+
+// JPEG decodes at up to twice the wanted side; the others at their full size.
+int64_t DecodingBytes(const Sample& sample, Size wanted) {
+  const bool scales = sample.header && sample.header->codec == Codec::kJpeg;
+  const int64_t area = sample.size()->Area();
+  return 2 * 3 *
+         (scales ? std::clamp(4 * wanted.Area(), area / 64,
+                              std::max(area, area / 64))
+                 : area);
+}
+
+// The sizes of everything but the cache, at an input size.
+class Estimate {
+ public:
+  Estimate(const Experiment& experiment, const Graph& graph,
+           Precision precision, Room room, int64_t decoding_bytes)
+      : room_(room) {
+    const Size input =
+        std::ranges::max(InputSizes(experiment), {}, &Size::Area);
+    const int64_t weights = CountParameters(graph) * sizeof(float);
+    const int64_t state =
+        weights * (1 + FloatsPerWeight(experiment.training.optimizer));
+    const int64_t batch = experiment.training.batch_size * input.Area() *
+                          experiment.input.channels * sizeof(float);
+    image_ = BytesPerImage(graph, input, precision);
+    fixed_ = state + weights +
+             (room.card ? kCardOverhead + batch
+                        : kCpuOverhead + KernelScratchBytes(graph));
+    checkpoint_ = 2 * state;  // A copy of it, and the file's bytes.
+    loader_ =
+        2 * batch + decoding_bytes *
+                        std::min(ThreadCount(), experiment.training.batch_size);
+  }
+
+  // On the CPU, a checkpoint is made in the memory that activations have left.
+  int64_t Network(int slice) const {
+    return fixed_ + (room_.card ? slice * image_
+                                : std::max(slice * image_, checkpoint_));
+  }
+  int64_t Loader() const { return loader_; }
+  int64_t Host(int slice) const {
+    return loader_ + (room_.card ? kCpuOverhead + checkpoint_ : Network(slice));
+  }
+
+  bool FitsHost(int slice) const { return Host(slice) <= room_.host; }
+  bool Fits(int slice) const {
+    return FitsHost(slice) && Network(slice) <= room_.card.value_or(room_.host);
+  }
+
+ private:
+  Room room_;
+  int64_t image_;
+  int64_t fixed_;
+  int64_t checkpoint_;
+  int64_t loader_;
+};
+
+// In steps of 32 pixels along the longer side.
+template <typename Fits>
+std::optional<Size> LargestSizeThat(const Fits& fits, Size size) {
+  constexpr int kStride = 32;
+  for (int side = (std::max(size.width, size.height) - 1) / kStride * kStride;
+       side > 0; side -= kStride) {
+    const Size shrunk = FitWithin(size, side).canvas;
+    const Size candidate = {std::max(shrunk.width / kStride, 1) * kStride,
+                            std::max(shrunk.height / kStride, 1) * kStride};
+    if (fits(candidate)) return candidate;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Room RoomOn(Device device) {
+  return {AvailableMemory().value_or(std::numeric_limits<int64_t>::max()),
+          FreeCardBytes(device)};
+}
+
+absl::StatusOr<MemoryPlan> PlanMemory(const TrainingInput& input,
+                                      const Graph& graph, Precision precision,
+                                      Room room, int max_slice) {
+  const Experiment& experiment = input.experiment;
+  int64_t decoding_bytes = 0;
+  int64_t all_images = 0;
+  for (const Sample& sample : input.training.samples) {
+    const Size useful = UsefulSize(experiment, *sample.size());
+    decoding_bytes = std::max(decoding_bytes, DecodingBytes(sample, useful));
+    all_images += useful.Area() * experiment.input.channels *
+                      experiment.input.bit_depth / 8 +
+                  8;
+  }
+
+  const Estimate estimate(experiment, graph, precision, room, decoding_bytes);
+  const int batch_size = experiment.training.batch_size;
+  int slice = std::min(max_slice, batch_size);
+  while (slice > 0 && !estimate.Fits(slice)) --slice;
+  if (slice == 0) {
+    const auto fits = [&](Size size) {
+      Experiment smaller = experiment;
+      smaller.input.size = size;
+      return Estimate(smaller, graph, precision, room, decoding_bytes).Fits(1);
+    };
+    const std::optional<Size> size =
+        LargestSizeThat(fits, experiment.input.size);
+    const bool host = !estimate.FitsHost(1);
+    return WithHint(
+        CannotRun("{}-memory: even one image at a time needs {} at {}, and {} "
+                  "are free",
+                  host ? "host" : "gpu",
+                  FormatBytes(host ? estimate.Host(1) : estimate.Network(1)),
+                  ToString(experiment.input.size),
+                  FormatBytes(host ? room.host : *room.card)),
+        size ? fmt::format("--size {} would fit", ToString(*size))
+             : "no input size would fit: end what else holds the memory, or "
+               "take a smaller backbone");
+  }
+  const int slices = (batch_size + slice - 1) / slice;
+  slice = (batch_size + slices - 1) / slices;
+
+  const int64_t cache = std::min<double>(
+      all_images, (room.host - estimate.Host(slice)) * kCacheShareOfRoom);
+  return MemoryPlan{room,
+                    batch_size,
+                    slice,
+                    estimate.Network(slice),
+                    estimate.Loader(),
+                    cache,
+                    1.0 * cache / all_images};
+}
+
+std::string Describe(const MemoryPlan& plan) {
+  std::string line = fmt::format("Memory: {} for the network",
+                                 FormatBytes(plan.network_bytes));
+  if (plan.room.card)
+    line +=
+        fmt::format(" of {} free on the card", FormatBytes(*plan.room.card));
+  line += fmt::format(
+      ", {} for the loader and {} to cache {:.0f}% of the images, of {} free.",
+      FormatBytes(plan.loader_bytes), FormatBytes(plan.cache_bytes),
+      100 * plan.cached_share, FormatBytes(plan.room.host));
+  if (plan.slice == plan.batch_size) return line;
+  return line + fmt::format(" Batches of {} go through {} at a time.",
+                            plan.batch_size, Counted(plan.slice, "image"));
+}
+
+}  // namespace ds
