@@ -11,6 +11,8 @@ target_link_libraries(dskit_train
 target_compile_options(dskit_train
   PRIVATE -ffp-contract=fast -fno-math-errno -fno-trapping-math
   PUBLIC -fopenmp -Wno-psabi)
+# At -O2, GCC leaves the renderer's rows scalar.
+set_source_files_properties(data/render.cc PROPERTIES COMPILE_OPTIONS -O3)
 # Not CMake's OpenMP target, whose runtime would compete with the one that Torch brings.
 target_link_options(dskit_train PUBLIC -fopenmp)
 

@@ -143,7 +143,8 @@ void ScatterTile(const Matrices from, int row, const float* bias,
 }
 
 // The weight from channel `in` to `out` at `tap` (0 to 8) is at
-// data[in * in_stride + tap * tap_stride + out * out_stride].
+// data[in * in_stride + tap * tap_stride + out * out_stride]. One of
+// in_stride and out_stride is 1.
 struct KernelView {
   const float* data;
   int64_t in_stride;
@@ -151,41 +152,58 @@ struct KernelView {
   int64_t out_stride;
 };
 
+// Takes kLine inputs of one panel into Winograd's basis.
+template <int kLanes>
+void PackBlock(KernelView kernel, int ins, int outs, int first_in, int panel,
+               const Matrices packed) {
+  const int first_out = panel * 2 * kLanes;
+  const int count = std::min(kLine, ins - first_in);
+  const int width = std::min(2 * kLanes, outs - first_out);
+  float block[kLine][9][2 * kLanes];
+  for (int tap = 0; tap < 9; ++tap) {
+    const float* const from = kernel.data + first_in * kernel.in_stride +
+                              tap * kernel.tap_stride +
+                              first_out * kernel.out_stride;
+    if (kernel.out_stride == 1) {
+      for (int in = 0; in < count; ++in) {
+        for (int out = 0; out < width; out += kLanes) {
+          Store(&block[in][tap][out],
+                Load<kLanes>(from + in * kernel.in_stride + out));
+        }
+      }
+    } else {
+      for (int out = 0; out < width; ++out) {
+        for (int in = 0; in < count; ++in)
+          block[in][tap][out] = from[out * kernel.out_stride + in];
+      }
+    }
+  }
+  for (int in = 0; in < count; ++in) {
+    for (int out = 0; out < width; out += kLanes) {
+      ChangeBasis<kFromKernel>(
+          [&](int i, int j) {
+            return Load<kLanes>(&block[in][i * 3 + j][out]);
+          },
+          [&](int i, int j, auto value) {
+            Store(packed.At(i * kSide + j, panel * ins + first_in + in) + out,
+                  value);
+          });
+    }
+  }
+}
+
 // In Winograd's basis, in panels: row panel * ins + in of each matrix.
 Matrices PackKernel(KernelView kernel, int ins, int outs,
                     std::vector<float>& memory) {
   const int panels = CeilDiv(outs, PanelWidth());
+  const int blocks = CeilDiv(ins, kLine);
   const Matrices packed(memory, panels * ins, PanelWidth());
-  ParallelSimd(panels, [&]<int kLanes>(int panel) {
-    const int first = panel * 2 * kLanes;
-    const int width = std::min(2 * kLanes, outs - first);
-    // The 36 streams are written a long run at a time, from a block in the
-    // cache that also turns strided weights into vectors.
-    constexpr int kBlock = 16;
-    float block[kBlock][9][2 * kLanes] = {};
-    for (int in = 0; in < ins; in += kBlock) {
-      const int count = std::min(kBlock, ins - in);
-      for (int out = 0; out < width; ++out) {
-        for (int tap = 0; tap < 9; ++tap) {
-          const float* const from = kernel.data + in * kernel.in_stride +
-                                    tap * kernel.tap_stride +
-                                    (first + out) * kernel.out_stride;
-          for (int k = 0; k < count; ++k) {
-            block[k][tap][out] = from[k * kernel.in_stride];
-          }
-        }
-      }
-      for (int k = 0; k < 2 * count; ++k) {
-        const int row = panel * ins + in + k / 2;
-        const int c = k % 2 * kLanes;
-        ChangeBasis<kFromKernel>(
-            [&](int i, int j) {
-              return Load<kLanes>(&block[k / 2][i * 3 + j][c]);
-            },
-            [&, packed](int i, int j, auto value) {
-              Store(packed.At(i * kSide + j, row) + c, value);
-            });
-      }
+  // Each thread reads along the kernel's memory.
+  const bool along_outs = kernel.out_stride == 1;
+  ParallelSimd(along_outs ? blocks : panels, [&]<int kLanes>(int task) {
+    for (int k = 0; k < (along_outs ? panels : blocks); ++k) {
+      PackBlock<kLanes>(kernel, ins, outs, (along_outs ? task : k) * kLine,
+                        along_outs ? k : task, packed);
     }
   });
   return packed;
