@@ -8,5 +8,6 @@ foreach(test IN LISTS tests)
     [ -n "$DSKIT_INTEROP_ENV" ] || exit 77
     PATH=$0:$DSKIT_INTEROP_ENV/bin:$PATH exec python -B -m pytest -q -p no:cacheprovider "$1"
   ]] ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${test})
-  set_tests_properties(interop.${name} PROPERTIES SKIP_RETURN_CODE 77)
+  set_tests_properties(interop.${name} PROPERTIES SKIP_RETURN_CODE 77
+    ENVIRONMENT TORCH_ROOT=${TORCH_ROOT})
 endforeach()
