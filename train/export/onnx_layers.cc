@@ -124,7 +124,7 @@ class LayerWriter {
   // reach over the edge get their zero afterwards.
   std::string Pool(NodeId id, const std::string& x) {
     const Node& node = nodes_[id];
-    const std::string pooled = writer_.Apply("MaxPool", {x}, WindowOf(node));
+    std::string pooled = writer_.Apply("MaxPool", {x}, WindowOf(node));
     const int padding = (node.kernel - 1) / 2;
     const NodeId input = node.inputs.front();
     if (padding == 0 || nodes_[input].activation == Activation::kRelu) {

@@ -144,7 +144,7 @@ absl::StatusOr<std::string> LocalPathOf(const std::string& path) {
         "check the name, or copy that file here and give its path, or start "
         "from random weights with --weights none");
   }
-  const std::string file = file_of(download.commit);
+  std::string file = file_of(download.commit);
   RETURN_IF_ERROR(MakeFolders(std::string(FolderOf(file))));
   RETURN_IF_ERROR(ReplaceFile(file, download.bytes));
   RETURN_IF_ERROR(MakeFolders(home + "/refs"));

@@ -79,7 +79,8 @@ absl::StatusOr<Weights> ReadKerasWeights(const std::string& path) {
     const hssize_t count = H5Sget_simple_extent_npoints(*space);
     if (rank < 0 || count < 0) return Damaged(path);
     if (count == 0) continue;
-    if ((room -= count) < 0) {
+    room -= count;
+    if (room < 0) {
       return BadInput({path}, "holds over a billion values: no backbone does");
     }
     Array array = {{sides, sides + rank}, std::vector<float>(count)};
