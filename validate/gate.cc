@@ -69,6 +69,7 @@ void Mention(std::span<const Finding> findings, Account& account) {
   }
   if (others.empty()) return;
   std::vector<std::string> names;
+  names.reserve(others.size());
   for (const auto& [rule, count] : others) {
     names.push_back(count > 1 ? fmt::format("{} ({})", rule, WithCommas(count))
                               : std::string(rule));
@@ -172,6 +173,7 @@ Account& Account::operator+=(const Account& other) {
 
 std::vector<std::string> Account::Lines() const {
   std::vector<std::string> lines;
+  lines.reserve(images_left_out.size() + boxes_left_out.size() + mended.size());
   for (const auto& [reason, count] : images_left_out) {
     lines.push_back(
         fmt::format("left out {}: {}", Counted(count, "image"), reason));
