@@ -69,7 +69,7 @@ absl::StatusOr<float> SettleThreshold(std::optional<float> asked,
     return asked.value_or(0);
   }
   const float threshold = asked.value_or(kDefaultThreshold);
-  if (!(threshold >= 0 && threshold <= 1)) {
+  if (std::isnan(threshold) || threshold < 0 || threshold > 1) {
     return WithHint(CannotRun("{} is not a score", threshold),
                     "give -t a number from 0 to 1, such as 0.5");
   }
@@ -114,7 +114,7 @@ absl::StatusOr<Dataset> OpenImages(const InferenceOptions& options) {
   const auto bad = static_cast<int64_t>(std::erase_if(
       dataset.samples, [](const Sample& sample) { return !sample.header; }));
   if (bad == 0) return dataset;
-  const absl::Status failure =
+  absl::Status failure =
       BadInput({options.images}, "{} cannot be read", Counted(bad, "image"));
   if (dataset.samples.empty()) return failure;
   if (!options.spec.gate.skip_invalid) {
