@@ -35,7 +35,7 @@ Model SumOfTwo() {
   return model;
 }
 
-std::vector<float> Kept(PruneRules rules) {
+std::vector<float> Kept(const PruneRules& rules) {
   return Prune(SumOfTwo(), rules)->weights.at("head/kernel").values;
 }
 
