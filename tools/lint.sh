@@ -9,6 +9,13 @@ else
 fi
 matching() { grep -E "$1" <<<"$files" || true; }
 
+# no_includes PATTERN FOLDER...: includes point one way, and only train/ sees Torch or CUDA.
+no_includes() { if grep -rnE "^#include [<\"]($1)" "${@:2}"; then exit 1; fi; }
+no_includes 'formats/' base
+no_includes 'validate/' base formats
+no_includes 'prep/' base formats validate train
+no_includes 'train/|torch/|ATen/|c10/|cuda' base formats validate prep
+
 matching '\.(h|cc|cu|proto)$' | xargs -r clang-format-19 --dry-run --Werror
 matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck
 matching '\.py$' | xargs -r ruff check --quiet
@@ -16,5 +23,5 @@ matching '\.py$' | xargs -r ruff format --check --quiet
 matching '\.py$' | { grep -v '^tests/' || true; } | xargs -r mypy --no-error-summary
 # Clang blames us for a deprecated call within the std::stable_sort of libstdc++ 12.
 matching '\.cc$' | xargs -r -n 1 -P "${JOBS:-$(nproc)}" \
-  clang-tidy-19 -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
+  "$CLANG_TIDY" -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
   --extra-arg=-Wno-deprecated-declarations

@@ -5,7 +5,9 @@
 #include <ATen/ops/zeros.h>
 #include <dlfcn.h>
 #include <malloc.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstring>
 
@@ -17,6 +19,32 @@
 namespace ds {
 namespace {
 
+// OpenMP's threads spin for milliseconds at each barrier. When another program
+// wants the cores too, they spin while the thread that they wait for cannot
+// run, and training slows down tenfold. Only the environment sets that time,
+// and it is read before main, so the process starts over with it, before any
+// library has been initialised.
+void RestartWithShortSpins(int, char** arguments, char** environment) {
+  int count = 0;
+  for (; environment[count] != nullptr; ++count) {
+    const std::string_view variable = environment[count];
+    if (variable.starts_with("GOMP_SPINCOUNT=") ||
+        variable.starts_with("OMP_WAIT_POLICY="))
+      return;
+  }
+  char setting[] = "GOMP_SPINCOUNT=10000";
+  auto** const longer =
+      static_cast<char**>(alloca((count + 2) * sizeof(char*)));
+  longer[0] = setting;
+  std::copy_n(environment, count + 1, longer + 1);
+  char program[PATH_MAX] = {};
+  if (readlink("/proc/self/exe", program, PATH_MAX - 1) > 0)
+    execve(program, arguments, longer);
+}
+
+[[gnu::section(".preinit_array"), gnu::used]] constexpr auto kAtLaunch =
+    RestartWithShortSpins;
+
 bool CpuHasBFloat16() {
 #ifdef __x86_64__
   return __builtin_cpu_supports("avx512bf16");
@@ -27,7 +55,8 @@ bool CpuHasBFloat16() {
 
 Precision ChoosePrecision(bool has_bfloat16) {
   const char* const asked = std::getenv("DSKIT_PRECISION");
-  const bool bfloat16 = asked && *asked ? asked == std::string_view("bfloat16") : has_bfloat16;
+  const bool bfloat16 =
+      asked && *asked ? asked == std::string_view("bfloat16") : has_bfloat16;
   return bfloat16 ? Precision::kBFloat16 : Precision::kFloat32;
 }
 
@@ -92,7 +121,8 @@ std::optional<int64_t> FreeCardBytes(Device device) {
 
 bool IsOutOfMemory(const std::exception& error) {
   // Torch's CPU allocator throws its general error.
-  return dynamic_cast<const std::bad_alloc*>(&error) || dynamic_cast<const c10::OutOfMemoryError*>(&error) ||
+  return dynamic_cast<const std::bad_alloc*>(&error) ||
+         dynamic_cast<const c10::OutOfMemoryError*>(&error) ||
          std::strstr(error.what(), "can't allocate memory");
 }
 
