@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "validate/linter.h"
 #include "validate/output/printable.h"
+#include "validate/output/summary.h"
 #include "validate/output/text.h"
 
 namespace ds {
@@ -53,28 +54,35 @@ bool IsMendedHere(const Finding& finding) {
   return rule == "box-empty" || rule == "box-overflows-image";
 }
 
-void Mention(std::span<const Finding> findings, Account& account) {
-  std::map<std::string_view, int64_t> others;
-  for (const Finding& finding : findings) {
-    if (finding.effect == Effect::kStop) continue;
-    if (finding.effect == Effect::kReport) {
-      if (finding.severity > Severity::kNote) ++others[finding.rule->name];
-    } else if (!IsMendedHere(finding)) {
-      account.mended[std::string(finding.rule->name)] += finding.count;
-      if (finding.evidence != nullptr) continue;
-      Notice("{}: {}; going on with the one reading that fits ({})",
-             Printable(ToString(finding.at)), Printable(finding.message),
-             finding.rule->name);
+// A line for each rule whose findings change nothing.
+void MentionUnmended(std::span<const Finding> findings) {
+  for (const std::span<const Finding> group : GroupByRule(findings)) {
+    std::vector<const Finding*> unmended;
+    for (const Finding& finding : group) {
+      if (finding.effect == Effect::kReport &&
+          finding.severity > Severity::kNote) {
+        unmended.push_back(&finding);
+      }
     }
+    if (unmended.empty()) continue;
+    const Finding& first = *unmended[0];
+    Notice("{}: {}; left as it is ({}{})", Printable(ToString(first.at)),
+           Printable(first.message), first.rule->name,
+           unmended.size() > 1 ? fmt::format(", and {} more that dslint lists",
+                                             WithCommas(unmended.size() - 1))
+                               : "");
   }
-  if (others.empty()) return;
-  std::vector<std::string> names;
-  names.reserve(others.size());
-  for (const auto& [rule, count] : others) {
-    names.push_back(count > 1 ? fmt::format("{} ({})", rule, WithCommas(count))
-                              : std::string(rule));
+}
+
+void MentionMended(std::span<const Finding> findings, Account& account) {
+  for (const Finding& finding : findings) {
+    if (finding.effect != Effect::kMend || IsMendedHere(finding)) continue;
+    account.mended[std::string(finding.rule->name)] += finding.count;
+    if (finding.evidence != nullptr) continue;
+    Notice("{}: {}; going on with the one reading that fits ({})",
+           Printable(ToString(finding.at)), Printable(finding.message),
+           finding.rule->name);
   }
-  Notice("dslint has more to say of {}", fmt::join(names, ", "));
 }
 
 // Why an object cannot be kept; empty if it can. Objects whose faults stop get
@@ -222,7 +230,8 @@ absl::StatusOr<Account> Admit(Linter& linter, const GateOptions& options) {
   if (!stops.empty()) return Refuse(stops, linter.context());
 
   Account account;
-  Mention(findings, account);
+  MentionMended(findings, account);
+  MentionUnmended(findings);
   if (linter.waived().stops > 0) {
     Notice("going on past {} that dslint.toml waives",
            Counted(linter.waived().stops, "fault"));

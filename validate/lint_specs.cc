@@ -68,12 +68,10 @@ void BorrowData(SpecEvidence& spec) {
   const auto related = spec.ConversionsOf(spec.at->training_sources.front());
   if (related.size() != 1 || !related.front()->data) return;
   const Evidence& lent = *related.front()->data;
-  Dataset dataset = lent.dataset;
-  for (std::string& name : dataset.classes) name = LowerCase(name);
-  for (Sample& sample : dataset.samples) sample.split = kTrainSplit;
   spec.source_classes.clear();
-  MapClasses(*spec.experiment, dataset, spec.source_classes);
-  for (SourceClass& each : spec.source_classes) each.in_tao_shards = true;
+  Dataset dataset =
+      AsConverted(*spec.experiment, lent.dataset, spec.source_classes);
+  for (Sample& sample : dataset.samples) sample.split = kTrainSplit;
   spec.borrowed = std::make_unique<Evidence>(std::move(dataset), lent.context);
   spec.data = spec.borrowed.get();
 }

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "formats/image/probe.h"
 #include "validate/baseline.h"
+#include "validate/output/excerpt.h"
 #include "validate/rules/tables.h"
 
 namespace ds {
@@ -246,6 +247,7 @@ absl::StatusOr<std::vector<Finding>> Linter::TakeFindings(bool keep_stops) {
     }
   }
   SortFindings(findings);
+  PlaceAtNumbers(findings);
   if (!settings_.baseline.empty()) {
     ASSIGN_OR_RETURN(const std::vector<Finding> accepted,
                      TakeAccepted(settings_.baseline, findings));

@@ -35,6 +35,10 @@ struct Landmarks {
   Field weights;  // The file to start from, of whichever StartConfig::Kind.
 };
 
+// Set if the spec scales or shifts its images, so that the input is a window on
+// them. Otherwise they are fitted to the input.
+const AffineAugmentation* WindowOf(const Experiment& experiment);
+
 // Empty for a backbone that is not built.
 std::optional<BackboneKind> BackboneNamed(std::string_view arch);
 

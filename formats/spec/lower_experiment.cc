@@ -384,6 +384,15 @@ Landmarks::Landmarks(const Spec& spec)
           {"horizontal_flip", "spatial_augmentation.hflip_probability"})),
       weights(WeightsField(spec.root())) {}
 
+const AffineAugmentation* WindowOf(const Experiment& experiment) {
+  const auto* affine =
+      std::get_if<AffineAugmentation>(&experiment.augmentation);
+  if (!affine || affine->auto_resize) return nullptr;
+  const bool is_window = affine->crop_left != 0 || affine->crop_top != 0 ||
+                         affine->scale_width != 1 || affine->scale_height != 1;
+  return is_window ? affine : nullptr;
+}
+
 Experiment LowerExperiment(const Spec& spec) {
   const Field root = spec.root();
   const Field training = root["training_config"];

@@ -113,6 +113,51 @@ TEST(Gate, MendsAndCountsWhatHasOneReading) {
   EXPECT_EQ(sample.BoxOf(sample.objects[1]), (Box{150, 20, 200, 60}));
 }
 
+TEST(Gate, SaysWhatItLeavesAsItIs) {
+  Scene scene;
+  for (const char* name : {"a", "b"}) scene.Add(name, kGood + kGood);
+  ASSERT_OK_AND_ASSIGN(Dataset dataset, OpenDataset(scene.path()));
+  testing::internal::CaptureStderr();
+  EXPECT_OK(Admit(dataset, {}));
+  EXPECT_THAT(
+      testing::internal::GetCapturedStderr(),
+      HasSubstr("a.txt:2: the car box [10 10 90 90] repeats another; left as "
+                "it is (box-duplicate, and 1 more that dslint lists)"));
+}
+
+TEST(Findings, LieAtTheLineThatIsWrong) {
+  Scene scene;
+  scene.Write("a.jpg", TestJpeg(Scene::kSize, 1));
+  scene.Write("a.xml", R"(<annotation>
+<filename>old.jpg</filename>
+<object>
+<name>car</name>
+<bndbox>
+<xmin>50</xmin><ymin>5</ymin>
+<xmax>20</xmax><ymax>50</ymax>
+</bndbox></object></annotation>)");
+  const Linted linted = scene.Lint();
+  EXPECT_EQ(linted.Of("voc-filename-mismatch").at(0).at.line, 2);
+  EXPECT_EQ(linted.Of("box-inverted").at(0).at.line, 6);
+}
+
+TEST(Findings, OfAMisspelledClassAreOne) {
+  Scene scene;
+  scene.Add("train/a", kGood + Scene::Row("100 10 150 50"));
+  scene.Add("train/b", Scene::Row("10 10 90 90", "Car"));
+  scene.Add("val/c", kGood);
+  EXPECT_THAT(Faults(scene), ElementsAre("class-name-variants"));
+}
+
+TEST(Findings, NameALabelFileThatCannotBeRead) {
+  Scene scene;
+  for (const char* name : {"a", "b"}) scene.Add(name, kGood);
+  EXPECT_THAT(Faults(scene), IsEmpty());
+  ASSERT_EQ(unlink((scene / "labels/b.txt").c_str()), 0);
+  ASSERT_EQ(symlink("gone.txt", (scene / "labels/b.txt").c_str()), 0);
+  EXPECT_THAT(Faults(scene), ElementsAre("input-unreadable"));
+}
+
 TEST(Gate, StopsOnAllFaultsAtOnceOrLeavesTheirImagesOut) {
   Scene scene;
   scene.Add("a", kGood + kOutside);

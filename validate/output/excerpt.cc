@@ -67,18 +67,39 @@ std::string_view NumbersOf(std::string_view text, const Finding& finding) {
   return text.substr(start, end - start);
 }
 
+bool IsAboutBox(const Finding& finding) {
+  return finding.object != nullptr && GroupOf(*finding.rule) == "boxes";
+}
+
 std::string_view MarkedPart(std::string_view text, const Finding& finding) {
   const Span span = finding.span;
   if (span.length == 0 || span.offset > text.size()) {
     return WordAt(text, finding.at);
   }
-  if (finding.object != nullptr && GroupOf(*finding.rule) == "boxes") {
-    return NumbersOf(text, finding);
-  }
+  if (IsAboutBox(finding)) return NumbersOf(text, finding);
   return text.substr(span.offset, span.length);
 }
 
 }  // namespace
+
+void PlaceAtNumbers(std::span<Finding> findings) {
+  // Every file of a dataset may have a finding, so only the last is kept.
+  std::string path;
+  std::string text;
+  for (Finding& finding : findings) {
+    if (!IsAboutBox(finding) || finding.span.length == 0) continue;
+    const Format format = finding.evidence->dataset.format;
+    if (format != Format::kVoc && format != Format::kCoco) continue;
+    if (path != finding.at.path) {
+      path = finding.at.path;
+      text = finding.evidence->context.ReadText(path);
+    }
+    if (finding.span.offset >= text.size()) continue;
+    const size_t start = NumbersOf(text, finding).data() - text.data();
+    for (size_t i = finding.span.offset; i < start; ++i)
+      finding.at.line += EndsLine(text, i);
+  }
+}
 
 std::optional<Excerpt> ExcerptOf(const Finding& finding,
                                  const RunContext& context) {

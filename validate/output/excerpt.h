@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "validate/evidence.h"
@@ -20,5 +21,9 @@ struct Excerpt {
 // Empty if the finding has no line.
 std::optional<Excerpt> ExcerptOf(const Finding& finding,
                                  const RunContext& context);
+
+// Where an object takes several lines, as in VOC and COCO, moves a finding
+// about its box to the line of its numbers, which is the one an excerpt shows.
+void PlaceAtNumbers(std::span<Finding> findings);
 
 }  // namespace ds

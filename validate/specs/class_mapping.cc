@@ -115,4 +115,12 @@ void MapClasses(const Experiment& experiment, Dataset& dataset,
   }
 }
 
+Dataset AsConverted(const Experiment& experiment, Dataset labels,
+                    std::vector<SourceClass>& classes) {
+  for (std::string& name : labels.classes) name = LowerCase(name);
+  MapClasses(experiment, labels, classes);
+  for (SourceClass& each : classes) each.in_tao_shards = true;
+  return labels;
+}
+
 }  // namespace ds

@@ -31,4 +31,8 @@ struct SourceClass {
 void MapClasses(const Experiment& experiment, Dataset& dataset,
                 std::vector<SourceClass>& classes);
 
+// `labels` as the experiment would see them in records that TAO made of them.
+Dataset AsConverted(const Experiment& experiment, Dataset labels,
+                    std::vector<SourceClass>& classes);
+
 }  // namespace ds

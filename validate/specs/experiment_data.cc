@@ -181,10 +181,26 @@ MaybeDataset OpenSource(const Field& source, Role role, SpecEvidence& spec,
   const auto labels = paths.Find(Kind::kFolder, source["label_directory_path"]);
   if (!images || !labels) return std::nullopt;
   absl::StatusOr<Dataset> dataset = OpenKittiFolders(*images, *labels);
-  if (dataset.ok()) return *std::move(dataset);
-  spec.AddProblem("dataset-empty", source, MessageOf(dataset.status()),
-                  HintOf(dataset.status()));
-  return std::nullopt;
+  if (!dataset.ok()) {
+    spec.AddProblem("dataset-empty", source, MessageOf(dataset.status()),
+                    HintOf(dataset.status()));
+    return std::nullopt;
+  }
+  // A training source with an empty label folder may be meant as background.
+  const bool needs_labels =
+      role == Role::kValidation || !dataset->stray_labels.empty();
+  if (needs_labels && !dataset->samples.empty() &&
+      std::ranges::all_of(dataset->samples, [](const Sample& sample) {
+        return sample.label_path.empty();
+      })) {
+    spec.AddProblem(
+        "labels-not-found", source["label_directory_path"],
+        fmt::format("{} has no label file for the {} in {}", *labels,
+                    Counted(dataset->samples.size(), "image"), *images),
+        "name the folder with these images' labels");
+    return std::nullopt;
+  }
+  return *std::move(dataset);
 }
 
 // With no fold named, it is TAO's default, 0, if there is another to train on.

@@ -176,6 +176,12 @@ void NamedPaths::Report(const Missing& missing) {
                   missing.kind == Kind::kFile ? "file" : "folder",
                   fmt::join(tried, " or ")),
       kMountHint);
+  if (spec_.at && field.node() == spec_.at->weights.node()) {
+    problem.status =
+        WithHint(problem.status,
+                 "correct it, or give dstrain other weights with --weights "
+                 "FILE|hf:NAME|none");
+  }
   if (const std::optional<std::string> guess = Guess(missing)) {
     problem.status = WithHint(
         problem.status, fmt::format("did you mean {}?", SpecString(*guess)));

@@ -178,6 +178,10 @@ const Case kCases[] = {
      "shards such as kitti-fold-000"},
     {"split-empty", kConvert, "val_split: 20", "val_split: 0.2", "write 20",
      Cure::kNone, "val_split: 10.5"},
+    {"shard-empty", kConvert, "num_shards: 2", "num_shards: 13",
+     "12 images cannot fill 13", Cure::kSafe, "num_shards: 12"},
+    {"path-not-found", kYolo, "num_epochs",
+     "pretrain_model_path: 'gone.hdf5' num_epochs", "--weights"},
     {"class-unmapped", kYolo,
      "  target_class_mapping { key: \"square\" value: \"square\" }\n", "",
      "no key matches \"square\"", Cure::kUnsafe},
@@ -186,13 +190,17 @@ const Case kCases[] = {
     {"mapping-key-unused", kYolo, "  target_class_mapping",
      "target_class_mapping { key: 'van' value: 'square' } target_class_mapping",
      "warning mapping-key-unused"},
+    {"labels-not-found", kYolo, "  target_class_mapping",
+     "validation_data_sources { image_directory_path: 'data/images' "
+     "label_directory_path: 'rec' } target_class_mapping",
+     "no label file for the 60 images"},
     {"mapping-case", kDetectNet, "key: \"square\" value",
      "key: \"Square\" value", "in TAO \"Square\" matches nothing", Cure::kSafe},
     {"image-extension-excludes", kConvert, "\".jpg\"", "\".JPG\"",
      "60 images end in .jpg", Cure::kSafe},
     {"image-extension-excludes", kDetectNet, "\"jpg\"", "\"png\"",
      "60 images end in .jpg", Cure::kSafe},
-    {"input-size-mismatch", kDetectNet, "width: 128", "width: 64",
+    {"input-size-mismatch", kDetectNet, "width: 128", "width: 96",
      "cropping loses", Cure::kUnsafe, "width: 64 enable_auto_resize: true"},
     {"input-size-mismatch", kDetectNet, "width: 128", "width: 256",
      "50% of the input is padding", Cure::kUnsafe, "width: 144"},
@@ -323,7 +331,7 @@ TEST(SpecRules, TheDataOfAConversionStandsInForItsRecords) {
   };
   EXPECT_THAT(lint(DetectNetSpecText()), ElementsAre("path-not-found"));
   EXPECT_THAT(
-      lint(Replaced(Replaced(DetectNetSpecText(), "width: 128", "width: 64"),
+      lint(Replaced(Replaced(DetectNetSpecText(), "width: 128", "width: 96"),
                     "key: \"square\" value", "key: \"Square\" value")),
       ElementsAre("input-size-mismatch", "mapping-case", "path-not-found"));
 }
@@ -368,7 +376,7 @@ TEST(SpecRules, EachRefusedFieldIsNamedWithItsRoute) {
 // DetectNet_v2 on birds at 512x512, from the specs that were posted to a forum.
 TEST(FieldFailures, OneRunNamesEveryCauseOfTheBirds) {
   SKIP_WITHOUT_SHARED_DATA();
-  SpecProject project(20, {512, 512});
+  SpecProject project(50, {512, 512});
   project.MakeOneClass("bird");
   project.WriteKitti("data", "jpeg");
   project.WriteTaoRecords("data/tfrecords/birds");

@@ -49,6 +49,34 @@ class TrainingInputTest : public testing::Test, protected SpecProject {
   std::string said_;
 };
 
+TEST_F(TrainingInputTest, GoesOnWhereTaoWouldCropAndSaysSo) {
+  WriteKitti();
+  WriteTaoRecords();
+  EXPECT_OK(Load(Replaced(DetectNetSpecText(), "width: 128", "width: 96")));
+  EXPECT_THAT(said_, HasSubstr("dstrain scales them to fit, but in TAO "
+                               "cropping loses"));
+}
+
+TEST_F(TrainingInputTest, ValidatesOnTheTrainingImagesAndSaysSo) {
+  WriteKitti();
+  ASSERT_OK_AND_ASSIGN(
+      const TrainingInput input,
+      Load(YoloSpecText(), {"dataset_config.validation_data_sources={"
+                            "image_directory_path: 'data/images' "
+                            "label_directory_path: 'data/labels'}"}));
+  EXPECT_EQ(Stems(input.training), Stems(input.validation));
+  EXPECT_THAT(said_, HasSubstr("30 of 30 images in val are in train too; left "
+                               "as it is (split-overlap)"));
+}
+
+TEST_F(TrainingInputTest, StopsAtAMistypedKeyThoughItsTargetHasOtherBoxes) {
+  WriteKitti();
+  EXPECT_FALSE(Load(Replaced(YoloSpecText(), R"("square" value: "square")",
+                             R"("squares" value: "circle")"))
+                   .ok());
+  EXPECT_THAT(said_, HasSubstr("did you mean \"square\"?"));
+}
+
 TEST_F(TrainingInputTest, HoldsImagesOutOfKittiFoldersAndSaysSo) {
   WriteKitti();
   ASSERT_OK_AND_ASSIGN(

@@ -197,7 +197,7 @@ extern const Rule kClassNameVariants = {
     .severity = Severity::kWarning,
     .safe_fix = "remove spaces around a name",
     .unsafe_fix = "rename the rarer spelling to the usual one",
-    .explains = "class-rare",
+    .explains = "class-rare split-class-missing",
     .check_dataset = CheckVariants,
 };
 
@@ -209,7 +209,9 @@ extern const Rule kClassNameUnportable = {
         "where KITTI is written or a TAO spec reads the data.",
     .hint = "use ASCII letters, digits and underscores, in labels and specs",
     .severity = Severity::kWarning,
-    .unsafe_fix = "write underscores for spaces in the labels",
+    .unsafe_fix =
+        "write underscores for spaces in the labels; mapping-key-unused then "
+        "mends the specs that are linted with them",
     .check_dataset = CheckPortable,
 };
 

@@ -44,13 +44,6 @@ struct BoxAtInput {
   Box box;
 };
 
-// Set if the input is a window on the image rather than all of it.
-const AffineAugmentation* WindowOf(const Experiment& experiment) {
-  const auto* affine =
-      std::get_if<AffineAugmentation>(&experiment.augmentation);
-  return affine && !affine->auto_resize ? affine : nullptr;
-}
-
 std::vector<BoxAtInput> PlaceBoxes(const Experiment& experiment,
                                    const Dataset& dataset) {
   const AffineAugmentation* window = WindowOf(experiment);
@@ -95,12 +88,9 @@ void OfferInputSize(const SpecEvidence& spec, std::optional<Size> only_size,
 
 void CheckInputSize(const SpecEvidence& spec, std::span<const BoxAtInput> boxes,
                     Reporter report) {
-  const AffineAugmentation* window = WindowOf(*spec.experiment);
   // A window that was moved or scaled is cut on purpose.
-  if (!window || window->crop_left > 0 || window->crop_top > 0 ||
-      window->scale_width != 1 || window->scale_height != 1) {
+  if (spec.experiment->input.fit != FitMode::kPad || WindowOf(*spec.experiment))
     return;
-  }
   std::map<Size, int> sizes;
   for (const Sample& sample : spec.data->dataset.samples) {
     if (sample.size()) ++sizes[*sample.size()];
@@ -112,8 +102,8 @@ void CheckInputSize(const SpecEvidence& spec, std::span<const BoxAtInput> boxes,
   const Size input = spec.experiment->input.size;
   Tally lost;
   for (const BoxAtInput& each : boxes) {
-    lost.Add(2 * Intersection(each.box, WholeImage(input)).Area() <
-             each.box.Area());
+    const Box box = each.sample->BoxOf(*each.object);
+    lost.Add(2 * Intersection(box, WholeImage(input)).Area() < box.Area());
   }
   if (lost.hits == 0 && Iou(WholeImage(usual), WholeImage(input)) >= 0.8)
     return;
@@ -121,7 +111,8 @@ void CheckInputSize(const SpecEvidence& spec, std::span<const BoxAtInput> boxes,
   const bool cut = usual.width > input.width || usual.height > input.height;
   Finding& finding = spec.Report(
       report, spec.at->width,
-      "the input is {} and {} are {}, which are not resized: {}",
+      "the input is {} and {} are {}: dstrain scales them to fit, but in TAO "
+      "{}",
       ToString(input),
       sizes.size() == 1 ? "the images" : "the commonest images",
       ToString(usual),
@@ -129,8 +120,7 @@ void CheckInputSize(const SpecEvidence& spec, std::span<const BoxAtInput> boxes,
       : cut         ? "they are cropped"
                     : fmt::format("{:.0f}% of the input is padding",
                                   100 - 100.0 * usual.Area() / input.Area()));
-  if (lost.Share() < 0.01)
-    finding.Grade(Severity::kWarning).Does(Effect::kMend);
+  if (lost.Share() < 0.01) finding.Grade(Severity::kWarning);
   OfferInputSize(spec, sizes.size() == 1 ? std::optional(usual) : std::nullopt,
                  finding);
 }
@@ -302,12 +292,13 @@ void Check(const SpecEvidence& spec, Reporter& report) {
 extern const Rule kInputSizeMismatch = {
     .name = "input-size-mismatch",
     .why =
-        "DetectNet_v2 crops or pads each image to its input from the top "
-        "left, unless it is told to resize. It is an error when that loses "
-        "one box in a hundred. Sizes that differ by a few pixels are fine.",
+        "In TAO, DetectNet_v2 crops or pads each image to its input from the "
+        "top left, unless it is told to resize. It is an error when that loses "
+        "one box in a hundred. Sizes that differ by a few pixels are fine. "
+        "dstrain scales each image to fit the input, and crops nothing.",
     .hint =
         "set enable_auto_resize: true, or resize the data with `dsprep resize`",
-    .effect = Effect::kStop,
+    .effect = Effect::kMend,
     .unsafe_fix = "set the input to the images' size, or enable_auto_resize",
     .check_spec = Check,
 };

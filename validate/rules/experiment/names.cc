@@ -78,7 +78,12 @@ class MappingChecker {
     std::vector<std::string> names;
     names.reserve(unmapped_.size());
     for (const SourceClass* each : unmapped_) names.push_back(each->name);
-    const std::string_view name = NearestName(key, names);
+    // As the fix of class-name-unportable leaves it, however many its spaces.
+    std::string joined = LowerCase(key);
+    std::ranges::replace(joined, ' ', '_');
+    const auto same = std::ranges::find(names, joined, LowerCase);
+    const std::string_view name =
+        same != names.end() ? std::string_view(*same) : NearestName(key, names);
     if (name.empty()) return nullptr;
     const auto found = std::ranges::find(unmapped_, name, &SourceClass::name);
     const SourceClass* nearest = *found;
@@ -101,7 +106,8 @@ class MappingChecker {
     finding.message +=
         fmt::format("; {} ({}) is not mapped", SpecString(nearest->name),
                     Boxes(nearest->boxes));
-    finding.Does(starves ? Effect::kStop : Effect::kMend)
+    finding.Grade(Severity::kError)
+        .Does(Effect::kStop)
         .Hint(fmt::format("did you mean {}?", SpecString(nearest->name)));
     OfferEdits(finding, spec_.spec.Edit(key, nearest->name));
   }
@@ -224,7 +230,8 @@ extern const Rule kMappingKeyUnused = {
     .why =
         "A key that matches no class of the data is a typing error, or is "
         "left from a sample spec. It is an error when the class that it maps "
-        "to gets no boxes at all.",
+        "to gets no boxes at all. If it is close to the name of a class that "
+        "would be dropped, dstrain stops.",
     .hint = "remove the mapping, or correct its key",
     .severity = Severity::kWarning,
     .unsafe_fix = "use the nearest name in the data",

@@ -1,6 +1,7 @@
 // Images and label files that lack their partner, or have the wrong one.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/paths.h"
 #include "base/string_map.h"
@@ -100,17 +101,76 @@ void ReportNoPairs(const Dataset& dataset, const Samples& unlabelled,
                         Quoted(NameOf(label)), Quoted(NameOf(image))));
 }
 
+// The folders that no label was read from, by the stems of their label files.
+StringMap<std::vector<std::string>> UnreadLabels(const Evidence& evidence) {
+  const Dataset& dataset = evidence.dataset;
+  StringSet read;
+  for (const Sample& sample : dataset.samples) {
+    if (!sample.label_path.empty()) read.emplace(FolderOf(sample.label_path));
+  }
+  const std::string_view extension =
+      dataset.format == Format::kVoc ? ".xml" : ".txt";
+  const auto files = Folders(*evidence.context.files).Walk(dataset.root);
+  StringMap<std::vector<std::string>> folders;
+  if (!files.ok()) return folders;
+  for (const std::string& file : *files) {
+    if (ExtensionOf(file) != extension || read.contains(FolderOf(file)))
+      continue;
+    folders[std::string(StemOf(file))].emplace_back(FolderOf(file));
+  }
+  return folders;
+}
+
+// Reports the image folders whose labels all lie in a folder that is not read,
+// as when one split's is misnamed, and takes their images from `unlabelled`.
+void ReportMisplaced(const Evidence& evidence, Samples& unlabelled,
+                     Reporter report) {
+  std::map<std::string_view, Samples> bare;
+  for (const Sample* sample : unlabelled)
+    bare[FolderOf(sample->image.path)].push_back(sample);
+  for (const Sample& sample : evidence.dataset.samples) {
+    if (!sample.label_path.empty()) bare.erase(FolderOf(sample.image.path));
+  }
+  if (bare.empty()) return;
+  const auto unread = UnreadLabels(evidence);
+  std::set<std::string_view> explained;
+  for (const auto& [folder, samples] : bare) {
+    std::map<std::string_view, size_t> matches;
+    for (const Sample* sample : samples) {
+      const auto found = unread.find(StemOf(sample->image.path));
+      if (found == unread.end()) continue;
+      for (const std::string& other : found->second) ++matches[other];
+    }
+    const auto best = std::ranges::max_element(
+        matches, {}, [](const auto& match) { return match.second; });
+    if (best == matches.end() || 2 * best->second <= samples.size()) continue;
+    report
+        .At({std::string(best->first)},
+            "the labels of {} in {} lie here, where they are not looked for",
+            Counted(best->second, "image"), folder)
+        .Count(best->second)
+        .Hint("name and place this folder like those of the other labels");
+    explained.insert(folder);
+  }
+  std::erase_if(unlabelled, [&](const Sample* sample) {
+    return explained.contains(FolderOf(sample->image.path));
+  });
+}
+
 void CheckLabels(const Evidence& evidence, Reporter& report) {
   const Dataset& dataset = evidence.dataset;
-  const Samples unlabelled =
+  Samples unlabelled =
       Select(dataset, [](const Sample& s) { return s.label_path.empty(); });
   if (unlabelled.empty()) return;
-  const double share = 1.0 * unlabelled.size() / dataset.samples.size();
   const bool has_strays = 2 * dataset.stray_labels.size() > unlabelled.size();
-  if (share == 1 || (share > 0.9 && has_strays)) {
+  if (unlabelled.size() == dataset.samples.size() ||
+      (10 * unlabelled.size() > 9 * dataset.samples.size() && has_strays)) {
     ReportNoPairs(dataset, unlabelled, report.As(kLabelsNotFound));
     return;
   }
+  ReportMisplaced(evidence, unlabelled, report.As(kLabelsNotFound));
+  if (unlabelled.empty()) return;
+  const double share = 1.0 * unlabelled.size() / dataset.samples.size();
   Finding& finding = report.At(
       {unlabelled[0]->image.path}, "{} of {} ({:.3g}%) {} no label file",
       WithCommas(unlabelled.size()), Counted(dataset.samples.size(), "image"),
@@ -270,6 +330,13 @@ std::string_view TaggedName(const Sample& sample) {
   return tag.substr(tag.find_last_of("/\\") + 1);
 }
 
+Location PlaceOfFileName(const Evidence& evidence, const Sample& sample) {
+  const std::string text = evidence.context.ReadText(sample.label_path);
+  const size_t tag = text.find("<filename");
+  return tag == text.npos ? Location{sample.label_path}
+                          : LocationIn(sample.label_path, text, tag);
+}
+
 void CheckFileNames(const Evidence& evidence, Reporter& report) {
   const Dataset& dataset = evidence.dataset;
   const Samples renamed = Select(dataset, [](const Sample& s) {
@@ -300,13 +367,15 @@ void CheckFileNames(const Evidence& evidence, Reporter& report) {
           .Also(*other->second, "the image that it names")
           .Hint(
               "see which image the boxes fit; correct the tag or rename the "
-              "file");
+              "file")
+          .at = PlaceOfFileName(evidence, *sample);
     }
   }
   if (stale.empty()) return;
-  Finding& finding = report.At(
-      {stale[0]->label_path}, "<filename> is {}, but the image is {}",
-      Quoted(stale[0]->declared_name), Quoted(NameOf(stale[0]->name)));
+  Finding& finding = report.At(PlaceOfFileName(evidence, *stale[0]),
+                               "<filename> is {}, but the image is {}",
+                               Quoted(stale[0]->declared_name),
+                               Quoted(NameOf(stale[0]->name)));
   finding.Count(stale.size());
   if (fixable.empty()) return;
   finding.Offer(

@@ -12,6 +12,7 @@
 #include "formats/records/shard_name.h"
 #include "formats/records/sources.h"
 #include "formats/records/tfrecord.h"
+#include "validate/rules/records/conversions.h"
 #include "validate/rules/tables.h"
 
 namespace ds {
@@ -175,6 +176,8 @@ const Rule kShardEmpty = {
         "crashes if it opens such a shard first.",
     .hint = "lower num_shards to the size of the smallest fold",
     .severity = Severity::kWarning,
+    .safe_fix = "lower num_shards in a conversion spec",
+    .check_spec = CheckShardCount,
 };
 
 const Rule kRecordsMixedRuns = {
@@ -198,11 +201,14 @@ const Rule kRecordsStale = {
         "Labels or images have changed since the conversion, and training "
         "would use the old ones. Contents are compared, so a fresh checkout is "
         "fine, and so are sources that are absent as a whole. New files in the "
-        "source's folders are a warning. Shards without a manifest are not "
-        "checked.",
+        "source's folders are a warning. TAO's shards, which have no manifest, "
+        "are "
+        "compared with their KITTI labels when the training spec and the "
+        "conversion spec are linted together.",
     .hint = "convert again with dsprep",
     .effect = Effect::kStop,
     .check_dataset = CheckStale,
+    .check_spec = CompareRecordsWithLabels,
 };
 
 const Rule kRecordImageMissing = {

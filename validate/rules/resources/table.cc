@@ -8,10 +8,7 @@ namespace ds {
 namespace {
 
 void CheckImageSize(const SpecEvidence& spec, Reporter& report) {
-  // Without a resize the input is a window, and input-size-mismatch applies.
-  if (!spec.experiment || !spec.data ||
-      spec.experiment->input.fit == FitMode::kPad)
-    return;
+  if (!spec.experiment || !spec.data || WindowOf(*spec.experiment)) return;
   std::vector<Size> sizes;
   for (const Sample& sample : spec.data->dataset.samples) {
     if (sample.size()) sizes.push_back(*sample.size());

@@ -310,7 +310,8 @@ extern const Rule kSplitOverlap = {
         "Two splits name the same files. The model is scored on what it has "
         "learned by heart, "
         "and does worse in use than its scores promise. Between val and test "
-        "it is a warning.",
+        "it is a warning. dsprep and dstrain say so and go on: no label is "
+        "lost, and overfitting on purpose is a common test.",
     .hint =
         "give each image one split; if the overlap is meant, ignore this rule",
     .severity = Severity::kError,
