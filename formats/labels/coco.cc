@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "formats/labels/coco_outline.h"
 #include "formats/labels/json.h"
 #include "formats/labels/label_edits.h"
 #include "formats/labels/label_file.h"
@@ -31,13 +32,6 @@ std::string_view TokenOf(json::value value) {
 
 bool IsSet(std::string_view flag) {
   return flag != "0" && (flag == "true" || ParseNumber(flag).value_or(0) != 0);
-}
-
-// Not for null, [], [[]] or {}.
-bool HasOutline(std::string_view outline) {
-  const size_t first = outline.find_first_not_of("[{ \t\r\n");
-  return first != outline.npos && first > 0 && outline[first] != ']' &&
-         outline[first] != '}';
 }
 
 // An id is opaque: a whole number is itself, and anything else its hash.
@@ -96,24 +90,6 @@ struct Annotation {
   bool difficult = false;
   bool is_other_task = false;
 };
-
-// Polygons only: a mask comes with a box wherever it is written.
-std::optional<Box> Enclose(std::string_view outline) {
-  std::vector<std::string_view> numbers;
-  if (!outline.starts_with('[')) return std::nullopt;
-  for (const std::string_view part : JsonChildren(JsonValueAt(outline))) {
-    if (!part.starts_with('[')) numbers.push_back(part);
-    std::ranges::copy(JsonChildren(part), std::back_inserter(numbers));
-  }
-  std::vector<float> points;
-  for (const std::string_view number : numbers) {
-    const std::optional<float> value = ParseFloat(number);
-    if (!value) return std::nullopt;
-    points.push_back(*value);
-  }
-  if (points.size() < 4) return std::nullopt;
-  return EnclosingBox(points);
-}
 
 class CocoParser {
  public:
@@ -336,7 +312,7 @@ class CocoParser {
     }
     object.written.convention = Convention::kCornerAndSize;
     if (annotation.box_size == 0) {
-      const std::optional<Box> box = Enclose(annotation.outline);
+      const std::optional<Box> box = BoxOfPolygons(annotation.outline);
       if (!box) {
         return lose(annotation.text,
                     {"label-field-missing",
