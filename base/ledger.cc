@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 
 #include "base/files.h"
@@ -11,7 +12,6 @@
 #include "base/output_file.h"
 #include "base/parallel.h"
 #include "base/paths.h"
-#include "base/string_map.h"
 #include "base/text.h"
 
 namespace ds {
@@ -49,10 +49,14 @@ absl::Status Collect(const std::string& root, const std::string& below,
   return absl::OkStatus();
 }
 
-// "HASH SIZE", without the name that follows it on its line.
-absl::StatusOr<std::string> StampOf(const InputFile& file) {
+absl::StatusOr<Stamp> ReadStamp(const InputFile& file) {
   ASSIGN_OR_RETURN(const std::string start, file.Read(0, kHashedBytes));
-  return fmt::format("{:016x} {}", HashBytes(start), file.size());
+  return Stamp{HashBytes(start), file.size()};
+}
+
+// The start of a file's line, before its name.
+std::string TextOf(const Stamp& stamp) {
+  return fmt::format("{:016x} {}", stamp.hash, stamp.size);
 }
 
 struct Ledger {
@@ -83,7 +87,9 @@ std::string_view Objection(const Ledger& ledger, std::string_view folder,
   if (!file.ok()) return "cannot be read";
   const bool touched =
       file->size() > kHashedBytes && file->modified_ns() > ledger.written_ns;
-  return touched || StampOf(*file).value_or("") != entry->second
+  const absl::StatusOr<Stamp> stamp = ReadStamp(*file);
+  if (!stamp.ok()) return "cannot be read";
+  return touched || TextOf(*stamp) != entry->second
              ? "was edited since dskit wrote it"
              : "";
 }
@@ -98,18 +104,27 @@ absl::StatusOr<std::vector<std::string>> FilesBelow(const std::string& folder,
   return files;
 }
 
+Stamp Stamp::Of(std::string_view bytes) {
+  return {HashBytes(bytes.substr(0, kHashedBytes)), std::ssize(bytes)};
+}
+
 absl::Status WriteLedger(const std::string& path,
-                         const std::vector<std::string>& files) {
-  std::vector<std::string> stamps(files.size());
+                         const std::vector<std::string>& files,
+                         const StringMap<Stamp>& known) {
+  std::vector<Stamp> stamps(files.size());
   RETURN_IF_ERROR(TryParallelFor(files.size(), [&](size_t i) -> absl::Status {
+    if (const auto found = known.find(files[i]); found != known.end()) {
+      stamps[i] = found->second;
+      return absl::OkStatus();
+    }
     ASSIGN_OR_RETURN(const InputFile file,
                      InputFile::Open(JoinPath(FolderOf(path), files[i])));
-    ASSIGN_OR_RETURN(stamps[i], StampOf(file));
+    ASSIGN_OR_RETURN(stamps[i], ReadStamp(file));
     return absl::OkStatus();
   }));
   std::string text(kHeading);
   for (size_t i = 0; i < files.size(); ++i) {
-    text += fmt::format("{}\t{}\n", stamps[i], files[i]);
+    text += fmt::format("{}\t{}\n", TextOf(stamps[i]), files[i]);
   }
   return WriteFile(path, text);
 }

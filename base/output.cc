@@ -10,6 +10,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "base/flusher.h"
 #include "base/folders.h"
 #include "base/output_file.h"
 #include "base/parallel.h"
@@ -22,6 +23,9 @@ namespace {
 constexpr char kLock[] = ".dskit-lock";
 constexpr char kWork[] = ".dskit-draft";
 constexpr char kLedger[] = ".dskit-files";
+
+// Up to so many are flushed one by one.
+constexpr size_t kFewFiles = 200;
 
 absl::Status Move(const std::string& from, const std::string& to) {
   if (std::rename(from.c_str(), to.c_str()) == 0) return absl::OkStatus();
@@ -53,21 +57,6 @@ bool CanSwap(const std::string& folder) {
          !IsWithin(RealPath("."), folder) &&
          access(std::string(FolderOf(folder)).c_str(), W_OK) == 0 &&
          !IsFile(JoinPath(folder, kLock));
-}
-
-// Flushing the whole file system is far cheaper than flushing thousands of
-// files in turn, but it waits for other programs' writes too.
-absl::Status Flush(const std::string& folder,
-                   const std::vector<std::string>& files) {
-  const bool few = files.size() <= 200;
-  return TryParallelFor(few ? files.size() : 1, [&](size_t i) -> absl::Status {
-    ASSIGN_OR_RETURN(const InputFile file,
-                     InputFile::Open(JoinPath(folder, files[i])));
-    if ((few ? fdatasync : syncfs)(file.descriptor()) == 0) {
-      return absl::OkStatus();
-    }
-    return ErrnoError("write", file.path());
-  });
 }
 
 }  // namespace
@@ -118,7 +107,10 @@ absl::Status Output::Begin(const std::string& home, const std::string& stem,
   return MakeFolders(draft());
 }
 
+Output::Output() = default;
+
 Output::~Output() {
+  flusher_.reset();
   if (lock_) RemoveTree(work_);
   lock_.reset();
   for (const std::string& folder : made_folders_) rmdir(folder.c_str());
@@ -144,12 +136,35 @@ absl::Status Output::CheckSpace(int64_t bytes) const {
                   "free some space, or choose another disk with -o");
 }
 
+absl::Status Output::Write(const std::string& path, std::string_view bytes) {
+  RETURN_IF_ERROR(WriteFile(path, bytes));
+  const Stamp stamp = Stamp::Of(bytes);
+  std::string name(PathBelow(path, draft()));
+  const std::lock_guard lock(mutex_);
+  stamps_.insert_or_assign(std::move(name), stamp);
+  if (!flusher_ && stamps_.size() > kFewFiles) {
+    flusher_ = std::make_unique<Flusher>(draft());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Output::Flush(const std::vector<std::string>& files) {
+  if (flusher_) return flusher_->Finish();
+  if (files.size() > kFewFiles) return Flusher(draft()).Finish();
+  return TryParallelFor(files.size(), [&](size_t i) -> absl::Status {
+    ASSIGN_OR_RETURN(const InputFile file,
+                     InputFile::Open(JoinPath(draft(), files[i])));
+    if (fdatasync(file.descriptor()) == 0) return absl::OkStatus();
+    return ErrnoError("write", file.path());
+  });
+}
+
 absl::Status Output::Publish() {
   ASSIGN_OR_RETURN(std::vector<std::string> files,
                    FilesBelow(draft(), [](std::string_view) { return true; }));
-  RETURN_IF_ERROR(WriteLedger(JoinPath(draft(), ledger_name_), files));
+  RETURN_IF_ERROR(WriteLedger(JoinPath(draft(), ledger_name_), files, stamps_));
   files.push_back(ledger_name_);
-  RETURN_IF_ERROR(Flush(draft(), files));
+  RETURN_IF_ERROR(Flush(files));
   RETURN_IF_ERROR(CheckReplaceable());  // A long run leaves time for edits.
   return swaps_ ? SwapFolder() : MoveEntries();
 }

@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/ledger.h"
@@ -12,6 +14,8 @@
 #include "base/status.h"
 
 namespace ds {
+
+class Flusher;
 
 // Files are written into a hidden draft, and Publish() puts them in place. An
 // output that is dropped before that leaves no trace; the draft of a run that
@@ -41,15 +45,21 @@ class Output {
   // Fails unless `bytes` fit on the disk beside the earlier output.
   absl::Status CheckSpace(int64_t bytes) const;
 
+  // Writes a file below draft() that will not change again. Any other way to
+  // write there will do too, but this one leaves Publish() less to read and to
+  // flush. Thread-safe.
+  absl::Status Write(const std::string& path, std::string_view bytes);
+
   // Call it once. The files reach the disk before they get their names.
   absl::Status Publish();
 
  private:
-  Output() = default;
+  Output();
 
   absl::Status Begin(const std::string& home, const std::string& stem,
                      const std::string& shown);
   absl::Status CheckReplaceable() const;
+  absl::Status Flush(const std::vector<std::string>& files);
   absl::Status SwapFolder() const;
   absl::Status MoveEntries() const;
 
@@ -60,6 +70,10 @@ class Output {
   std::vector<std::string> made_folders_;  // Innermost first.
   std::optional<Lock> lock_;
   std::string work_;  // Holds the draft, and the old files on their way out.
+
+  std::mutex mutex_;  // For the two below.
+  StringMap<Stamp> stamps_;
+  std::unique_ptr<Flusher> flusher_;
 };
 
 }  // namespace ds

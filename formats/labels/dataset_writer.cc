@@ -4,7 +4,6 @@
 
 #include "base/console.h"
 #include "base/hash.h"
-#include "base/output_file.h"
 #include "base/parallel.h"
 #include "base/paths.h"
 #include "base/string_map.h"
@@ -204,7 +203,8 @@ std::vector<std::string> OutputNames(const Dataset& dataset, Format format,
 }
 
 absl::Status WriteDataset(const Dataset& dataset, Format format,
-                          const std::string& folder, const ImageMaker& images) {
+                          const std::string& folder, const ImageMaker& images,
+                          const FileWriter& write) {
   DS_CHECK(format != Format::kRecords);
   RETURN_IF_ERROR(CheckSizes(dataset, format));
   const std::vector<std::string> names =
@@ -229,13 +229,12 @@ absl::Status WriteDataset(const Dataset& dataset, Format format,
       ASSIGN_OR_RETURN(const std::string bytes, images(i));
       const std::string file =
           JoinPath(ImageFolder(format, sample.split), names[i]);
-      RETURN_IF_ERROR(WriteFile(JoinPath(folder, file), bytes));
+      RETURN_IF_ERROR(write(JoinPath(folder, file), bytes));
     }
     progress.Advance();
     if (format == Format::kCoco) return absl::OkStatus();
-    return WriteFile(
-        JoinPath(folder, LabelFile(format, sample.split, names[i])),
-        LabelText(dataset, sample, format, names[i]));
+    return write(JoinPath(folder, LabelFile(format, sample.split, names[i])),
+                 LabelText(dataset, sample, format, names[i]));
   });
 }
 
@@ -265,10 +264,10 @@ Losses LossesOf(const Dataset& dataset, Format format) {
   if (kitti) {
     note("the classes", " that mark crowds (written as DontCare)",
          [](const Object& o) { return o.ignore && o.label >= 0; });
-    note("the spaces in the class names", " (written as underscores)",
+    note("the spaces or marks in the class names", " (written as underscores)",
          [&](const Object& o) {
-           return !o.ignore && dataset.classes[o.label].find_first_of(" \t") !=
-                                   std::string::npos;
+           return !o.ignore && KittiClassName(dataset.classes[o.label]) !=
+                                   dataset.classes[o.label];
          });
     return losses;
   }

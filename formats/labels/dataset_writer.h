@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "base/output_file.h"
 #include "base/status.h"
 #include "formats/dataset/dataset.h"
 
@@ -21,13 +22,18 @@ namespace ds {
 // from many threads.
 using ImageMaker = std::function<absl::StatusOr<std::string>(size_t index)>;
 
+// Writes one of the images or label files, from many threads.
+using FileWriter = std::function<absl::Status(const std::string& path,
+                                              std::string_view bytes)>;
+
 // Writes into `folder`, which it creates; plain writes, so see base/output.h
 // for output that appears whole. Without `images` it writes the labels alone.
 // Labels must be valid indices, or kNoClass. A sample whose size the format
 // needs and does not have is an error.
 absl::Status WriteDataset(const Dataset& dataset, Format format,
                           const std::string& folder,
-                          const ImageMaker& images = {});
+                          const ImageMaker& images = {},
+                          const FileWriter& write = WriteFile);
 
 // Where WriteDataset puts the images of a split.
 std::string ImageFolder(Format format, const std::string& split);

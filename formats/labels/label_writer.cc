@@ -122,6 +122,15 @@ std::string KittiClassName(std::string_view name) {
     if (!joined.empty()) joined += '_';
     joined += word;
   }
+  // Python, and so TAO, splits at the spaces of Unicode too.
+  for (const std::string_view mark :
+       {"\"", ";", "\u00A0", "\u202F", "\u3000"}) {
+    for (size_t at = 0; (at = joined.find(mark, at)) != joined.npos;) {
+      joined.replace(at, mark.size(), "_");
+    }
+  }
+  if (joined.starts_with('#')) joined.front() = '_';
+  if (joined.ends_with(',')) joined.back() = '_';
   return joined;
 }
 

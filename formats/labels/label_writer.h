@@ -14,7 +14,8 @@
 
 namespace ds {
 
-// Fields are separated by white space, so that becomes underscores.
+// With underscores for what a reader would take for a separator or a comment:
+// white space, quotes, semicolons, a last comma and a first '#'.
 std::string KittiClassName(std::string_view name);
 
 // Rows of 15 fields, or 16 with a score. An ignore region becomes DontCare.

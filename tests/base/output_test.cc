@@ -54,6 +54,24 @@ TEST(Output, ReplacesAnEarlierOneWhole) {
   EXPECT_THAT(AllFiles(temp.path()), ElementsAre("out/.dskit-files", "out/b"));
 }
 
+TEST(Output, KeepsTheSameLedgerHoweverManyFilesAreWritten) {
+  const TempFolder temp;
+  for (const std::string name : {"plain", "own", "dropped"}) {
+    ASSERT_OK_AND_ASSIGN(const auto output, Output::OpenFolder(temp / name));
+    for (int i = 0; i < 250; ++i) {
+      const std::string path = JoinPath(output->draft(), std::to_string(i));
+      const std::string bytes(i == 0 ? 1'500'000 : i - 1, 'x');
+      ASSERT_OK(name == "plain" ? WriteFile(path, bytes)
+                                : output->Write(path, bytes));
+    }
+    if (name != "dropped") {
+      ASSERT_OK(output->Publish());
+    }
+  }
+  EXPECT_EQ(temp.Read("own/.dskit-files"), temp.Read("plain/.dskit-files"));
+  EXPECT_EQ(AllFiles(temp.path()).size(), 2 * 251);
+}
+
 TEST(Output, LeavesNoTraceUnlessPublished) {
   const TempFolder temp;
   {
