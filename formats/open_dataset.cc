@@ -12,6 +12,7 @@
 #include "formats/labels/layout/folder_names.h"
 #include "formats/labels/layout/opening.h"
 #include "formats/records/reader.h"
+#include "formats/records/shard_name.h"
 
 namespace ds {
 namespace {
@@ -141,9 +142,9 @@ absl::StatusOr<Survey> SurveySource(const std::string& root, Opening& opening) {
   return survey;
 }
 
-absl::StatusOr<Dataset> OpenRecords(const Paths& shards,
+absl::StatusOr<Dataset> OpenRecords(const Paths& shards, Shards scope,
                                     const SourceOptions& options) {
-  ASSIGN_OR_RETURN(Dataset dataset, ReadRecords(shards));
+  ASSIGN_OR_RETURN(Dataset dataset, ReadRecords(shards, scope));
   if (!options.images.empty()) LocateImages(options.images, "", dataset);
   return dataset;
 }
@@ -184,7 +185,7 @@ absl::StatusOr<Dataset> OpenLabelFiles(Format format, const std::string& config,
 absl::StatusOr<Dataset> OpenCoco(const Paths& files, const Paths& images,
                                  bool has_splits, Opening& opening) {
   opening.dataset.format = Format::kCoco;
-  ReadCocoFiles(files, images, has_splits, opening);
+  RETURN_IF_ERROR(ReadCocoFiles(files, images, has_splits, opening));
   return std::move(opening.dataset);
 }
 
@@ -202,7 +203,7 @@ absl::StatusOr<Dataset> OpenFolder(const std::string& root, Opening& opening) {
   }
   if (!survey.shards.empty() &&
       format.value_or(Format::kRecords) == Format::kRecords) {
-    return OpenRecords(survey.shards, options);
+    return OpenRecords(survey.shards, Shards::kAll, options);
   }
   const bool has_coco = survey.labels.contains(Format::kCoco);
   if (format == Format::kCoco && has_coco) {
@@ -259,7 +260,13 @@ absl::StatusOr<Dataset> Open(const std::string& source, Opening& opening) {
   const auto format = opening.options.format.value_or(Format::kRecords);
   if (!is_folder && format == Format::kRecords) {
     const Paths shards = ListShards(source);
-    if (!shards.empty()) return OpenRecords(shards, opening.options);
+    if (!shards.empty()) {
+      // One shard, or "rec/val", is a choice; a TAO prefix is a conversion.
+      const bool is_all =
+          !IsFile(source) && ShardName::Parse(NameOf(shards[0])).is_tao;
+      return OpenRecords(shards, is_all ? Shards::kAll : Shards::kChosen,
+                         opening.options);
+    }
   }
   if (is_folder) return OpenFolder(path, opening);
   if (IsFolder(source)) return opening.folders.List(path).status();

@@ -71,6 +71,12 @@ Row ParseRow(Fields fields, Labels& labels) {
 
   std::string name(fields[0]);
   for (size_t i = 1; i < name_length; ++i) (name += ' ') += fields[i];
+  if (name.starts_with('#') && fields[0] != "#") {
+    return {.fault = {{"label-parse-error",
+                       Quoted(name) + " may be a class or start a comment",
+                       "rename the class, or write a space after the '#'"}},
+            .is_whole = true};
+  }
   // These belong to another separator, or to a comment.
   if (name.find_first_of("\";") != name.npos || name.starts_with("\uFEFF") ||
       name.ends_with(',') || name.starts_with('#')) {

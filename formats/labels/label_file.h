@@ -44,6 +44,8 @@ struct YoloContext {
 
 Labels ParseKitti(TextFile& file);
 Labels ParseYolo(TextFile& file, const YoloContext& context);
+// Whether a YOLO row's four numbers are a box with an area, within the image.
+bool IsYoloBoxInImage(std::span<const float> values);
 // Boxes come out as kCorners: their origin is a matter of the whole dataset.
 Labels ParseVoc(TextFile& file);
 

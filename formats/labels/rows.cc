@@ -83,7 +83,9 @@ std::optional<Object> Recover(std::string_view line, Fields fields,
     return std::move(again.object);
   }
   // Empty cells of a spreadsheet, and comments.
-  if (reading.line.empty() || line.starts_with('#')) return std::nullopt;
+  if (reading.line.empty() || (line.starts_with('#') && !row.is_whole)) {
+    return std::nullopt;
+  }
   Problem& problem = file.Report(fields[row.field], *row.fault);
   if (row.fault->rule == "label-bad-number") {
     problem.mend.push_back(
@@ -98,6 +100,11 @@ RowKind KindOfRow(std::string_view line) {
   const size_t numbers = std::ranges::count_if(
       fields,
       [](std::string_view field) { return ParseNumber(field).has_value(); });
+  // A whole KITTI row, whatever its class is: "bat_(animal)", "sign:stop".
+  if ((numbers == 14 || numbers == 15) && fields.size() == numbers + 1 &&
+      !ParseNumber(fields[0]) && !fields[0].ends_with(':')) {
+    return RowKind::kKitti;
+  }
   // Specs, and KITTI's calibration files: "P0: 7.07e+02 ...".
   if (numbers < 4 || numbers + 3 < fields.size() ||
       plain.find_first_of(":=[(") != plain.npos) {

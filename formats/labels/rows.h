@@ -17,8 +17,9 @@ using Fields = std::span<const std::string_view>;
 struct Row {
   std::optional<Object> object;
   std::optional<TextFile::Fault> fault;
-  size_t field = 0;     // Where the fault is.
-  std::string missing;  // What mends an understood fault, once appended.
+  size_t field = 0;       // Where the fault is.
+  std::string missing;    // What mends an understood fault, once appended.
+  bool is_whole = false;  // It has all that an object needs, faults aside.
 };
 
 Row BadNumber(Fields fields, size_t field, std::string_view expected);

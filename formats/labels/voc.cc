@@ -224,7 +224,15 @@ class VocParser {
 
 Labels ParseVoc(TextFile& file) {
   const std::string_view text = file.text();
-  if (Trim(text).empty()) return {};
+  if (file.has_problems()) return {};
+  if (Trim(text).empty()) {
+    // Unlike an empty list of rows, this is what a failed save leaves.
+    file.Report(text, {"label-parse-error",
+                       "the file is empty, which no VOC tool writes",
+                       "label the image again, or write <annotation/> if it "
+                       "shows no objects"});
+    return {};
+  }
   pugi::xml_document document;
   if (const pugi::xml_parse_result result = ParseXml(text, document); !result) {
     const size_t offset = std::min<size_t>(result.offset, text.size());

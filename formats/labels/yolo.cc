@@ -18,12 +18,6 @@ Box CornersOf(Values v) {
       {1, 1});
 }
 
-bool IsBoxInImage(Values v) {
-  const Box box = CornersOf(v);
-  return box.Area() > 0 && std::min(box.x_min, box.y_min) >= -kSlack &&
-         std::max(box.x_max, box.y_max) <= 1 + kSlack;
-}
-
 WrittenBox BoxOfOutline(Values points) {
   Box box = EnclosingBox(points);
   // An oriented box may reach outside. Pixels are kept, for the rules to see.
@@ -48,7 +42,8 @@ bool IsPoseWithFlags(Values v) {
 
 // A box and then points that lie in it, or at 0 0 if they are hidden.
 bool CouldBePose(Values v, size_t values_per_point) {
-  if ((v.size() - 4) % values_per_point != 0 || !IsBoxInImage(v)) return false;
+  if ((v.size() - 4) % values_per_point != 0 || !IsYoloBoxInImage(v))
+    return false;
   const Box box = CornersOf(v);
   for (size_t i = 4; i < v.size(); i += values_per_point) {
     const float x = v[i], y = v[i + 1];
@@ -65,7 +60,7 @@ bool CouldBePose(Values v, size_t values_per_point) {
 bool IsJoinedRows(Fields fields, Values v) {
   const auto all_boxes = [&](size_t step) {
     for (size_t i = 0; i < v.size(); i += step) {
-      if (!IsBoxInImage(v.subspan(i))) return false;
+      if (!IsYoloBoxInImage(v.subspan(i))) return false;
     }
     return true;
   };
@@ -169,6 +164,12 @@ class RowParser {
 };
 
 }  // namespace
+
+bool IsYoloBoxInImage(Values v) {
+  const Box box = CornersOf(v);
+  return box.Area() > 0 && std::min(box.x_min, box.y_min) >= -kSlack &&
+         std::max(box.x_max, box.y_max) <= 1 + kSlack;
+}
 
 Labels ParseYolo(TextFile& file, const YoloContext& context) {
   Labels labels;

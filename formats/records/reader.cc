@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/console.h"
 #include "base/files.h"
@@ -169,6 +170,35 @@ absl::StatusOr<std::map<std::string, records::Manifest>> ReadManifests(
   return manifests;
 }
 
+// The names of shards show a gap in a split or fold, but only the manifest
+// knows of one that is gone altogether.
+void CheckSplitsRemain(const std::string& path,
+                       const records::Manifest& manifest,
+                       const std::vector<std::string>& shards,
+                       std::vector<Problem>& problems) {
+  const auto part_of = [](std::string_view shard) {
+    const ShardName name = ShardName::Parse(NameOf(shard));
+    return std::pair(name.prefix, name.fold.index);
+  };
+  std::set<std::pair<std::string, int>> seen;
+  for (const std::string& shard : shards) {
+    if (ManifestPathOf(shard) == path) seen.insert(part_of(shard));
+  }
+  for (const records::Shard& shard : manifest.shards()) {
+    if (shard.size() == 0 || !seen.insert(part_of(shard.name())).second)
+      continue;
+    problems.push_back(
+        {"shard-missing",
+         WithHint(
+             BadInput(
+                 {JoinPath(FolderOf(path), shard.name())},
+                 "the manifest lists this shard, but its whole set is gone"),
+             fmt::format("copy the set here or convert again; to do without "
+                         "it, remove {}",
+                         path))});
+  }
+}
+
 // Those that shards list, in their order, and then the rest by name.
 ClassNumbers MergeClasses(const std::vector<ShardContent>& contents) {
   ClassNumbers merged;
@@ -232,13 +262,18 @@ std::optional<std::string> ExtensionAt(const std::string& stem,
 
 }  // namespace
 
-absl::StatusOr<Dataset> ReadRecords(const std::vector<std::string>& shards) {
+absl::StatusOr<Dataset> ReadRecords(const std::vector<std::string>& shards,
+                                    Shards scope) {
   Dataset dataset{.format = Format::kRecords};
   if (!shards.empty()) dataset.root = FolderOf(shards.front());
   std::vector<ShardContent> contents(shards.size());
   {
     ASSIGN_OR_RETURN(const auto manifests,
                      ReadManifests(shards, dataset.problems));
+    for (const auto& [path, manifest] : manifests) {
+      if (scope == Shards::kChosen) break;
+      CheckSplitsRemain(path, manifest, shards, dataset.problems);
+    }
     Progress progress("Reading", std::ssize(shards), "shards");
     RETURN_IF_ERROR(TryParallelFor(shards.size(), [&](size_t i) {
       ASSIGN_OR_RETURN(

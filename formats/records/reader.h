@@ -18,6 +18,10 @@ bool IsShardName(std::string_view name);
 // folder, or those of the TAO prefix. Empty if `path` is not records.
 std::vector<std::string> ListShards(const std::string& path);
 
+// Whether the shards stand for all that their conversion wrote, as a folder's
+// do, or are a choice, as those of a pattern are.
+enum class Shards { kChosen, kAll };
+
 // The samples of `shards`, in that order. No pixels are read.
 //
 // A sample has its shard as `label_path`, and a `record`. Its split is that in
@@ -30,7 +34,8 @@ std::vector<std::string> ListShards(const std::string& path);
 // "lfs-pointer", "record-corrupt", "record-schema", "shard-empty",
 // "shard-missing" and "records-mixed-runs". It fails only if a shard cannot be
 // opened, or a newer release wrote the records.
-absl::StatusOr<Dataset> ReadRecords(const std::vector<std::string>& shards);
+absl::StatusOr<Dataset> ReadRecords(const std::vector<std::string>& shards,
+                                    Shards scope = Shards::kChosen);
 
 // Finds the images that TAO's records name, at `folder`/`name`.`extension`
 // joined as plain text, or else with any other image extension. Those found

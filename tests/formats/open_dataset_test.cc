@@ -146,6 +146,14 @@ TEST(Discovery, SplitsByLists) {
             "left:a b.jpg");
 }
 
+TEST(Discovery, ReportsAValidationListThatNamesNothing) {
+  EXPECT_EQ(Open({{"JPEGImages/a.jpg"},
+                  {"Annotations/a.xml", kVoc},
+                  {"ImageSets/Main/val.txt", "old_a\n"},
+                  {"ImageSets/Main/test.txt", "b\n"}}),
+            "voc: /a.jpg=Annotations !image-missing");
+}
+
 TEST(Discovery, FollowsADataYaml) {
   const auto with = [](const std::string& yaml) {
     return Open({{"data.yaml", yaml + "\n" + kNames},
@@ -207,6 +215,26 @@ TEST(Discovery, AsksWhereItCannotTell) {
               HasSubstr("--images"));
   EXPECT_THAT(Open({{"x/data.yaml", kNames}, {"y/data.yaml", kNames}}),
               HasSubstr("each describe"));
+}
+
+TEST(Discovery, NeverMixesTheSplitsOfTwoCocoExports) {
+  EXPECT_THAT(Open({{"x/train/_annotations.coco.json", Coco("a.jpg")},
+                    {"x/valid/_annotations.coco.json", Coco("b.jpg")},
+                    {"y/_annotations.coco.json", Coco("c.jpg")}}),
+              HasSubstr("each hold a dataset"));
+  EXPECT_EQ(Open({{"x/annotations/instances_default.json", Coco("a.jpg")},
+                  {"y/annotations/instances_default.json", Coco("b.jpg")}}),
+            "coco: /a.jpg?=x/annotations /b.jpg?=y/annotations");
+  EXPECT_EQ(Open({{"train/x/annotations.json", Coco("a.jpg")},
+                  {"train/y/annotations.json", Coco("b.jpg")},
+                  {"z/val.json", Coco("c.jpg")}}),
+            "coco: train/a.jpg?=train/x train/b.jpg?=train/y val/c.jpg?=z");
+}
+
+TEST(Discovery, KnowsKittiWhateverItsClassesAre) {
+  for (const std::string start : {"big_(red)_", "vehicle:"}) {
+    EXPECT_EQ(Open({{"a.jpg"}, {"a.txt", start + kKitti}}), "kitti: /a.jpg=");
+  }
 }
 
 TEST(Discovery, NamesWhatItDoesNotRead) {

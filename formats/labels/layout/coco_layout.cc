@@ -224,6 +224,38 @@ bool AddsNoImage(const CocoLabels& labels, const Dataset& dataset) {
   });
 }
 
+// The folders below `root` that lead to a file's "annotations" or "train".
+std::string ExportOf(const CocoFile& file, std::string_view root) {
+  std::string folder;
+  for (const auto part : PartsOf(PathBelow(FolderOf(file.path), root))) {
+    if (MeaningOf(part).is_customary) break;
+    folder = JoinPath(folder, part);
+  }
+  return folder;
+}
+
+// Batches without splits add up. But what one export holds out, another may
+// well have among its training images.
+absl::Status CheckOneExport(const std::vector<CocoFile>& files,
+                            std::string_view root) {
+  const auto split_of = [](const CocoFile& file) {
+    return file.split.empty() ? kTrainSplit : file.split;
+  };
+  if (std::ranges::count(files, kTrainSplit, split_of) == std::ssize(files)) {
+    return absl::OkStatus();
+  }
+  for (const CocoFile& file : files) {
+    const CocoFile& first = *std::ranges::find(files, split_of(file), split_of);
+    const std::string a = ExportOf(first, root), b = ExportOf(file, root);
+    if (IsWithin(a, b) || IsWithin(b, a)) continue;
+    return WithHint(
+        BadInput({JoinPath(root, a)}, "this and {} each hold a dataset",
+                 JoinPath(root, b)),
+        "name one of the two folders, or both for dsprep to merge them");
+  }
+  return absl::OkStatus();
+}
+
 void ListUnlistedImages(const Paths& images, Dataset& dataset) {
   absl::flat_hash_set<std::string_view, StringHash> listed, folders;
   for (const Sample& sample : dataset.samples) {
@@ -240,10 +272,11 @@ void ListUnlistedImages(const Paths& images, Dataset& dataset) {
 
 }  // namespace
 
-void ReadCocoFiles(const Paths& files, const Paths& images, bool has_splits,
-                   Opening& opening) {
+absl::Status ReadCocoFiles(const Paths& files, const Paths& images,
+                           bool has_splits, Opening& opening) {
   Dataset& dataset = opening.dataset;
   StringMap<int> class_indices;
+  std::vector<CocoFile> taken;
   for (const CocoFile& source : WithSplits(files, dataset.root, has_splits)) {
     TextFile file(opening.folders.view(), source.path, kMaxCocoBytes);
     CocoLabels labels = ParseCoco(file);
@@ -252,11 +285,13 @@ void ReadCocoFiles(const Paths& files, const Paths& images, bool has_splits,
     if (source.is_whole && AddsNoImage(labels, dataset)) continue;
     MergeClasses(labels, class_indices, dataset);
     Append(source, file, std::move(labels), opening);
+    taken.push_back(source);
   }
   const std::set<int64_t> ids(dataset.category_ids.begin(),
                               dataset.category_ids.end());
   if (ids.size() != dataset.classes.size()) dataset.category_ids.clear();
   ListUnlistedImages(images, dataset);
+  return CheckOneExport(taken, dataset.root);
 }
 
 }  // namespace ds

@@ -213,7 +213,12 @@ class ListSplitter {
         !listed.empty() && 2 * taken > listed.size() &&
         samples_[listed[0].first].label_path.find("training/") !=
             std::string::npos;
-    if (is_kitti_test || (listed.empty() && !list.text().empty())) return false;
+    // Test lists often come without their images, and a list outside ImageSets
+    // may be another dataset's. Any other that names nothing has lost a split.
+    const bool is_foreign =
+        listed.empty() && !list.text().empty() &&
+        (split == kTestSplit || path.find("ImageSets/") == path.npos);
+    if (is_kitti_test || is_foreign) return false;
     list.MoveProblemsTo(opening_.dataset.problems);
     if (listed.empty()) return false;
     const int file = opening_.AddIndexFile(path);

@@ -79,9 +79,10 @@ absl::StatusOr<bool> LayOutYolo(const std::string& config, const Survey& survey,
 // Fills in the objects of KITTI, VOC and YOLO samples.
 void ReadLabelFiles(Opening& opening);
 
-// Reads COCO files and finds their images, which may be among `images`.
-void ReadCocoFiles(const std::vector<std::string>& files,
-                   const std::vector<std::string>& images, bool has_splits,
-                   Opening& opening);
+// Reads COCO files and finds their images, which may be among `images`. Fails
+// if they are of several exports, whose splits would be mixed.
+absl::Status ReadCocoFiles(const std::vector<std::string>& files,
+                           const std::vector<std::string>& images,
+                           bool has_splits, Opening& opening);
 
 }  // namespace ds

@@ -1,6 +1,7 @@
 // Reads every sample's own label file, and settles what only all of them
 // together can tell.
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "base/console.h"
@@ -188,6 +189,34 @@ void QuestionPolygons(const std::vector<Remainder>& remainders,
        .count = static_cast<int>(pose_like)});
 }
 
+// Evaluation tools write a detection's score before its box. One row cannot
+// show that, but read the usual way many such boxes leave the image.
+void QuestionScores(Dataset& dataset) {
+  int scored = 0, only_if_first = 0, only_if_last = 0;
+  Location first;
+  for (const Sample& sample : dataset.samples) {
+    for (const Object& object : sample.objects) {
+      if (!object.score) continue;
+      const auto& v = object.written.values;
+      const bool fits_if_last = IsYoloBoxInImage(v);
+      const bool fits_if_first =
+          IsYoloBoxInImage(std::array{v[1], v[2], v[3], *object.score});
+      ++scored;
+      only_if_last += fits_if_last && !fits_if_first;
+      if (fits_if_first && !fits_if_last && only_if_first++ == 0) {
+        first = {sample.label_path, static_cast<int>(object.source.line)};
+      }
+    }
+  }
+  if (only_if_first < std::max({3, scored / 10, 10 * only_if_last})) return;
+  dataset.problems.push_back(
+      {.rule = "label-wrong-format",
+       .status = WithHint(
+           BadInput(first, "these rows seem to have a score before the box"),
+           "write: class x_center y_center width height score"),
+       .count = scored});
+}
+
 // If most files fail and another format fits them, that is the one cause.
 std::optional<Problem> FindWrongFormat(const std::vector<Remainder>& remainders,
                                        const Opening& opening) {
@@ -249,6 +278,7 @@ void ReadLabelFiles(Opening& opening) {
   if (dataset.format == Format::kYolo) {
     SettleYoloClasses(opening, dataset);
     QuestionPolygons(remainders, dataset);
+    QuestionScores(dataset);
   } else {
     if (opening.options.names.empty())
       ForgetUnrelatedNames(remainders, dataset);

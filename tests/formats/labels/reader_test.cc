@@ -90,6 +90,7 @@ TEST(KittiReader, ReadsOrdinaryVariations) {
        kCar},
       {Kitti("car" + kKittiRest + " 0.9"), kCar},
       {Kitti("# A comment.\ncar" + kKittiRest), kCar},
+      {Kitti("# van" + kKittiRest + "\n#note\ncar" + kKittiRest), kCar},
       {Kitti("traffic light" + kKittiRest), "traffic light 10 20 30 40"},
       {Kitti("size 1" + kKittiRest), "size 1 10 20 30 40"},
       {Kitti("size 2" + kKittiRest + " 0.9"), "size 2 10 20 30 40"},
@@ -114,6 +115,7 @@ TEST(KittiReader, NamesEachFaultAndReadsOn) {
        kCar + ", label-field-count"},
       {Kitti("van 0 0 0 nan 20 30 40 0 0 0 0 0 0 0" + good),
        kCar + ", label-bad-number"},
+      {Kitti("#1" + kKittiRest + good), kCar + ", label-parse-error"},
       {Kitti("van 0 0 0 10 20 30 40 0 0 0 0 0 0 None"), "label-bad-number"},
       {Kitti("caf\xE9" + kKittiRest + good), kCar + ", label-encoding"},
       {Kitti("c\0a\0r\0"s), "label-encoding"},
@@ -171,9 +173,22 @@ TEST(YoloReader, NamesEachFaultAndNeverGuesses) {
   });
 }
 
+TEST(YoloReader, TellsAScoreBeforeTheBoxFromOneAfterIt) {
+  std::string before, after;
+  for (const std::string box :
+       {"0.5 0.5 0.2 0.2", "0.7 0.6 0.3 0.1", "0.8 0.3 0.2 0.4"}) {
+    before += "0 0.9 " + box + "\n";
+    after += "0 " + box + " 0.9\n";
+  }
+  EXPECT_THAT(Summary(Open(Yolo(before))), HasSubstr("label-wrong-format"));
+  EXPECT_EQ(Summary(Open(Yolo(after))),
+            "car 40 40 60 60, car 55 55 85 65, car 70 10 90 50");
+}
+
 TEST(VocReader, ReadsOrdinaryVariations) {
   ExpectRead({
       {Voc(kVocCar), kCar},
+      {{Format::kVoc, "<annotation/>"}, ""},
       {Voc("<object><bndbox><ymax>40.5</ymax><xmax> 30\n</xmax><ymin>20</ymin>"
            "<xmin>0</xmin></bndbox><name> a&amp;b </name></object>"),
        "a&b 0 20 30 40.5"},
@@ -209,6 +224,8 @@ TEST(VocReader, NamesEachFault) {
        "label-parse-error"},
       {Voc("<object>" + kEdges + "</object>" + kVocCar),
        kCar + ", label-field-missing"},
+      {{Format::kVoc, ""}, "label-parse-error"},
+      {{Format::kVoc, "\r\n"}, "label-parse-error"},
       {Voc("<object><name>car</name></object>"), "label-field-missing"},
       {Voc("<object><name>car</name><bndbox><xmin/></bndbox></object>"),
        "label-bad-number"},
