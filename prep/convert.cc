@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "base/console.h"
 #include "base/output.h"
 #include "base/paths.h"
+#include "base/string_map.h"
 #include "base/text.h"
 #include "formats/dataset/split.h"
 #include "formats/image/probe.h"
@@ -42,6 +44,41 @@ absl::StatusOr<Target> ChooseTarget(const std::vector<Dataset>& parts,
       "No images were found, so only the labels are converted; --images "
       "names their folder");
   return Target{format, false};
+}
+
+// A new split is worth nothing while one file is listed on both sides. It stays
+// held out, unless that leaves nothing to train on, as when a data.yaml gives
+// one folder for both.
+void RemoveOverlap(Input& input) {
+  std::vector<Sample>& samples = input.dataset.samples;
+  const auto file_of = [](const Sample& sample) -> const std::string& {
+    return sample.image.path.empty() ? sample.label_path : sample.image.path;
+  };
+  const auto is_held_out = [](const Sample& sample) {
+    return sample.split == kValSplit || sample.split == kTestSplit;
+  };
+  StringSet held_out, shared;
+  for (const Sample& sample : samples) {
+    if (is_held_out(sample)) held_out.insert(file_of(sample));
+  }
+  bool training_remains = false;
+  for (const Sample& sample : samples) {
+    if (is_held_out(sample)) continue;
+    if (held_out.contains(file_of(sample))) {
+      shared.insert(file_of(sample));
+    } else {
+      training_remains = true;
+    }
+  }
+  std::erase_if(samples, [&](const Sample& sample) {
+    if (is_held_out(sample) == training_remains ||
+        !shared.contains(file_of(sample))) {
+      return false;
+    }
+    ++input.account.images_left_out["split-overlap"];
+    input.account.boxes_left_out["split-overlap"] += std::ssize(sample.objects);
+    return true;
+  });
 }
 
 absl::Status SplitOffValidation(Dataset& dataset,
@@ -96,27 +133,30 @@ void MoveWithImage(const Fit& fit, Sample& sample) {
   header.orientation = 1;
 }
 
+FileWriter WriterInto(Output& output) {
+  return std::bind_front(&Output::Write, &output);
+}
+
 absl::Status WriteWithImages(Dataset& dataset, Format format,
-                             const Resizing& resizing,
-                             const std::string& folder) {
+                             const Resizing& resizing, Output& output) {
   std::vector<Fit> fits;
   fits.reserve(dataset.samples.size());
   for (Sample& sample : dataset.samples) {
     MoveWithImage(fits.emplace_back(resizing.For(*sample.size())), sample);
   }
-  return WriteDataset(
-      dataset, format, folder, [&](size_t i) -> absl::StatusOr<std::string> {
-        const ImageSource& image = dataset.samples[i].image;
-        ASSIGN_OR_RETURN(std::string bytes, ReadImageBytes(image));
-        auto fitted =
-            FitImage(std::move(bytes), fits[i], resizing.jpeg_quality);
-        if (fitted.ok()) return fitted;
-        return WithLocation(fitted.status(), {image.path});
-      });
+  const auto make_image = [&](size_t i) -> absl::StatusOr<std::string> {
+    const ImageSource& image = dataset.samples[i].image;
+    ASSIGN_OR_RETURN(std::string bytes, ReadImageBytes(image));
+    auto fitted = FitImage(std::move(bytes), fits[i], resizing.jpeg_quality);
+    if (fitted.ok()) return fitted;
+    return WithLocation(fitted.status(), {image.path});
+  };
+  return WriteDataset(dataset, format, output.draft(), make_image,
+                      WriterInto(output));
 }
 
 absl::Status Write(Dataset& dataset, Target target,
-                   const ConvertRequest& request, const Output& output) {
+                   const ConvertRequest& request, Output& output) {
   if (target.format == Format::kRecords) {
     return WriteRecords(
         dataset, PlanShards(dataset, request.shards), output.draft(),
@@ -124,14 +164,14 @@ absl::Status Write(Dataset& dataset, Target target,
         RecordsOptionsFor(dataset, request.resizing, request.command));
   }
   if (target.with_images) {
-    return WriteWithImages(dataset, target.format, request.resizing,
-                           output.draft());
+    return WriteWithImages(dataset, target.format, request.resizing, output);
   }
   for (Sample& sample : dataset.samples) {
     // Or else a dot in the stem would pass for the extension.
     if (!IsImageName(sample.name)) sample.name += ".jpg";
   }
-  return WriteDataset(dataset, target.format, output.draft());
+  return WriteDataset(dataset, target.format, output.draft(), {},
+                      WriterInto(output));
 }
 
 Summary Summarize(Format format, Input& input) {
@@ -176,6 +216,7 @@ absl::Status Convert(const Sources& sources, const ConvertRequest& request) {
   ASSIGN_OR_RETURN(Input input, AdmitAll(std::move(parts), context, gate));
   input.account += mapped;
   if (request.val_percent > 0) {
+    RemoveOverlap(input);
     RETURN_IF_ERROR(SplitOffValidation(input.dataset, request));
   }
 

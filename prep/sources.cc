@@ -9,6 +9,7 @@
 #include "base/string_map.h"
 #include "base/text.h"
 #include "formats/image/probe.h"
+#include "formats/labels/layout/folder_names.h"
 #include "prep/classes.h"
 #include "validate/linter.h"
 
@@ -28,6 +29,23 @@ void SplitByFold(Dataset& dataset) {
   for (Sample& sample : dataset.samples) {
     sample.split = fold(sample) == 0 ? kValSplit : kTrainSplit;
   }
+}
+
+// Of several sources, "valid/" or "instances_val2017.json" is that split, just
+// as it is when the folder around them is named.
+void SplitByName(const std::string& path, Dataset& dataset) {
+  if (dataset.samples.empty() || !dataset.samples[0].split.empty()) return;
+  const std::string whole = AbsolutePath(path);
+  std::string_view split =
+      IsFolder(path) ? SplitOf(NameOf(whole)) : SplitInStem(StemOf(whole));
+  // As in "valid/_annotations.coco.json" and "valid/labels".
+  if (split.empty() &&
+      (!IsFolder(path) || MeaningOf(NameOf(whole)).is_customary)) {
+    split = SplitOf(NameOf(FolderOf(whole)));
+  }
+  if (split.empty()) return;
+  Notice("{}: taking it as {}, by its name", path, split);
+  for (Sample& sample : dataset.samples) sample.split = split;
 }
 
 bool ShareAName(const std::vector<Dataset>& parts) {
@@ -130,6 +148,7 @@ absl::StatusOr<std::vector<Dataset>> OpenEach(const Sources& sources,
     }
     ASSIGN_OR_RETURN(parts.emplace_back(), OpenDataset(path, options));
     SplitByFold(parts.back());
+    if (sources.paths.size() > 1) SplitByName(path, parts.back());
   }
   KeepNamesApart(parts);
   ASSIGN_OR_RETURN(const int64_t dropped, MapClasses(sources.class_map, parts));
@@ -148,6 +167,10 @@ absl::StatusOr<Input> AdmitAll(std::vector<Dataset> parts,
   absl::Status status;
   for (Dataset& part : parts) {
     if (!context.needs_images) ReadSizes(part);
+    for (const Problem& problem : part.problems) {
+      if (problem.understood)
+        input.examples.emplace(problem.rule, problem.status);
+    }
     const absl::StatusOr<Account> account = Admit(part, context, alone);
     status.Update(account.status());
     if (account.ok()) input.account += *account;

@@ -1,6 +1,7 @@
 // From the sources on a command line to one dataset.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,6 +27,8 @@ struct Sources {
 struct Input {
   Dataset dataset;
   Account account;
+  // By rule, the first of the faults that a reader could see past.
+  std::map<std::string, absl::Status> examples;
 };
 
 // Each source as it is written, but with its classes mapped. The boxes that

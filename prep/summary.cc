@@ -60,6 +60,10 @@ void PrintSummary(const Input& input, const Summary& summary) {
   }
   for (const auto& [rule, count] : account.mended) {
     fmt::print("Mended: {} ({})\n", rule, WithCommas(count));
+    if (const auto first = input.examples.find(rule);
+        first != input.examples.end()) {
+      fmt::print("  {}\n", Describe(first->second));
+    }
   }
   for (const std::string& image : account.skipped) {
     fmt::print("Skipped: {}\n", image);

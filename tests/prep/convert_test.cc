@@ -215,6 +215,20 @@ TEST_F(Convert, ValSplitKeepsCopiesOnOneSide) {
   EXPECT_EQ(CountSplit(records, kValSplit), 8);
 }
 
+TEST_F(Convert, ValSplitLeavesNoFileOnBothSides) {
+  Draw("in", {.format = Format::kYolo, .count = 20, .val_percent = 50});
+  temp_.Write("in/data.yaml",
+              "train: train/images\nval: train/images\nnc: 3\n");
+  EXPECT_THAT(Succeed("convert in -o out --to rec --val-split 20"),
+              AllOf(HasRow("left out: split-overlap 10"), HasRow("train 8"),
+                    HasRow("val 2")));
+  temp_.Write("in/data.yaml",
+              "train: [train/images, val/images]\nval: val/images\nnc: 3\n");
+  EXPECT_THAT(Succeed("convert in -o out --to rec --val-split 20"),
+              AllOf(HasRow("left out: split-overlap 10"), HasRow("train 8"),
+                    HasRow("val 12")));
+}
+
 TEST_F(Convert, MapRenamesMergesAndDrops) {
   Draw("in", {.count = 30, .max_shapes = 1});
   EXPECT_THAT(
@@ -240,6 +254,46 @@ TEST_F(Convert, SourcesMergeByClassNameAndKeepTheirNamesApart) {
                 AllOf(HasRow("circle 5 5"), HasRow("square 2 2"),
                       HasRow("triangle 5 5"), HasRow("star 3 3")));
   }
+}
+
+TEST_F(Convert, SourcesThatAreNamedAfterSplitsStayApart) {
+  Draw("yolo", {.format = Format::kYolo, .count = 12, .val_percent = 25});
+  Succeed("convert yolo -o coco --to coco");
+  for (const std::string sources :
+       {"yolo/val yolo/train/ --names yolo/data.yaml",
+        "coco/annotations/instances_train.json "
+        "coco/annotations/instances_val.json"}) {
+    EXPECT_THAT(Succeed("convert -o out --to rec " + sources),
+                AllOf(HasRow("train 9"), HasRow("val 3")));
+  }
+}
+
+TEST_F(Convert, TheAccountSaysWhatWasMended) {
+  Draw("in", {.format = Format::kYolo, .count = 4});
+  std::filesystem::remove(temp_ / "in/data.yaml");
+  EXPECT_THAT(Succeed("convert in -o out --to coco"),
+              HasSubstr("the classes have no names"));
+}
+
+TEST_F(Convert, KittiKeepsTheBoxesOfClassesThatItCannotSpell) {
+  Draw("in", {.count = 9, .max_shapes = 1});
+  Succeed(
+      "convert in -o out --to kitti --map circle=#1 --map square=a;\"b\", "
+      "--map triangle=c\u00A0d");
+  EXPECT_THAT(Succeed("stats out"),
+              AllOf(HasRow("_1 3 3"), HasRow("a__b__ 3 3"), HasRow("c_d 3 3")));
+}
+
+TEST_F(Convert, NoticesThatAWholeSplitOfRecordsIsGone) {
+  Draw("in", {.count = 10, .val_percent = 30});
+  Succeed("convert in -o rec --to rec");
+  ASSERT_TRUE(
+      std::filesystem::remove(temp_ / "rec/val-00000-of-00001.tfrecord"));
+  EXPECT_THAT(Fail(1, "convert rec -o out --to yolo"),
+              AllOf(HasSubstr("shard-missing"), HasSubstr("val-00000")));
+  Succeed("convert rec/train-00000-of-00001.tfrecord -o out --to yolo");
+  ASSERT_TRUE(std::filesystem::remove(temp_ / "rec/.manifest"));
+  Succeed("convert rec -o out --to yolo");
 }
 
 TEST_F(Convert, NoticesALeakBetweenSources) {
