@@ -71,7 +71,10 @@ int ParseAndRun(CLI::App& app, std::vector<std::string> arguments,
     status = ErrnoError("write", "standard output");
   }
   if (!status.message().empty()) {
-    fmt::print(stderr, "{}: {}\n", app.get_name(), Describe(status));
+    // fmt would throw if the terminal has gone.
+    std::fputs(
+        fmt::format("{}: {}\n", app.get_name(), Describe(status)).c_str(),
+        stderr);
   }
   return ExitCodeOf(status);
 }

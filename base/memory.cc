@@ -69,10 +69,14 @@ std::optional<int64_t> AvailableMemory(const std::string& root) {
           ReadNumber(JoinPath(root, "proc/meminfo"), "MemAvailable:")) {
     rooms.push_back(*kib * 1024);
   }
-  for (const auto& [resource, key] : {std::pair(RLIMIT_DATA, "VmData:"), {RLIMIT_AS, "VmSize:"}}) {
+  for (const auto& [resource, key] :
+       {std::pair(RLIMIT_DATA, "VmData:"), {RLIMIT_AS, "VmSize:"}}) {
     rlimit limit;
-    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
-    rooms.push_back(limit.rlim_cur - 1024 * ReadNumber(JoinPath(root, "proc/self/status"), key).value_or(0));
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+      continue;
+    rooms.push_back(
+        limit.rlim_cur -
+        1024 * ReadNumber(JoinPath(root, "proc/self/status"), key).value_or(0));
   }
   std::ifstream groups(JoinPath(root, "proc/self/cgroup"));
   for (std::string line; std::getline(groups, line);) {

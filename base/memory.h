@@ -8,9 +8,10 @@
 namespace ds {
 
 // The bytes that can be taken before the kernel ends the process: the least of
-// the machine's available memory, the room under ulimit and that in each control group around the
-// process (version 1 or 2). File cache that can be dropped counts as room.
-// Empty if the system does not tell. `root` is where /proc and /sys lie.
+// the machine's available memory, the room under ulimit and that in each
+// control group around the process (version 1 or 2). File cache that can be
+// dropped counts as room. Empty if the system does not tell. `root` is where
+// /proc and /sys lie.
 std::optional<int64_t> AvailableMemory(const std::string& root = "/");
 
 }  // namespace ds

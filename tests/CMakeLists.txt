@@ -13,10 +13,11 @@ foreach(folder base formats validate prep train)
   add_executable(${folder}_test ${sources})
   target_compile_options(${folder}_test PRIVATE -O0)
   target_link_libraries(${folder}_test PRIVATE dskit_${folder} dskit_test_support GTest::gmock_main)
-  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 600)
 endforeach()
 
 add_dependencies(prep_test dsprep)
 if(TARGET dstrain)
-  add_dependencies(train_test dstrain)
+  add_dependencies(train_test dslint dsprep dstrain draw_shapes)
 endif()

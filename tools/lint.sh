@@ -21,7 +21,7 @@ matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck
 matching '\.py$' | xargs -r ruff check --quiet
 matching '\.py$' | xargs -r ruff format --check --quiet
 matching '\.py$' | { grep -v '^tests/' || true; } | xargs -r mypy --no-error-summary
-# Clang blames us for a deprecated call within the std::stable_sort of libstdc++ 12.
+# Clang blames us for a deprecated call within the std::stable_sort of libstdc++ 12, and lacks GCC's omp.h.
 matching '\.cc$' | xargs -r -n 1 -P "${JOBS:-$(nproc)}" \
   "$CLANG_TIDY" -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
-  --extra-arg=-Wno-deprecated-declarations
+  --extra-arg=-Wno-deprecated-declarations --extra-arg=-fno-openmp

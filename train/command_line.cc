@@ -41,21 +41,48 @@ void AddHarmlessFlags(CLI::App& task) {
       ->group("");
 }
 
+// Counts among the cards that a scheduler has left visible.
+void ChooseCard(size_t index) {
+  std::string card = std::to_string(index);
+  if (const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
+    const std::vector<std::string> cards = CLI::detail::split(visible, ',');
+    if (index >= cards.size())
+      throw CLI::ValidationError("--gpu_index",
+                                 "CUDA_VISIBLE_DEVICES lists fewer cards");
+    card = cards[index];
+  }
+  setenv("CUDA_VISIBLE_DEVICES", card.c_str(), 1);
+}
+
+// TAO's tasks that are not dstrain's.
+absl::Status RefuseOtherTask(const std::string& word) {
+  if (word == "kmeans" || word == "dataset_convert") {
+    return WithHint(CannotRun("{} is a command of dsprep", word),
+                    fmt::format("run `dsprep {}` with the same flags", word));
+  }
+  if (word != "calibration_tensorfile") return absl::OkStatus();
+  return WithHint(
+      CannotRun("INT8 calibration is not built"),
+      "run `dstrain export`, and calibrate the ONNX file with TensorRT");
+}
+
 // Adds a task with the flags that all of TAO's have.
 CLI::App& AddTask(CLI::App& app, const std::string& name,
                   const std::string& description) {
   CLI::App& task = *app.add_subcommand(name, description);
   AddLogFileFlag(task);
   AddHarmlessFlags(task);
-  task.add_option("--gpus", "Cards to use; only 1 so far")
+  const std::string one_card =
+      "a run uses one card; raise batch_size_per_gpu to keep the global batch";
+  task.add_option("--gpus", "Cards to use: 1")
       ->type_name("N")
-      ->check(CLI::Range(1, 1).description(""));
-  task.add_option_function<int>(
-          "--gpu_index",
-          [](int index) {
-            setenv("CUDA_VISIBLE_DEVICES", std::to_string(index).c_str(), 1);
-          },
-          "The card to use")
+      ->check([=](const std::string& count) {
+        return count == "1" ? "" : one_card;
+      });
+  task.add_flag("--multi-node,--mpirun-arg")
+      ->group("")
+      ->check([=](const std::string&) { return one_card; });
+  task.add_option_function<size_t>("--gpu_index", ChooseCard, "The card to use")
       ->type_name("I");
   return task;
 }
@@ -381,15 +408,20 @@ int RunDstrain(std::vector<std::string> arguments) {
     arguments.erase(arguments.begin());
   }
   ExpandOneDashFlags(arguments);
-  auto named = std::ranges::find_if(
-      arguments, [&](const std::string& it) { return tasks.contains(it); });
-  const bool asks_about_us =
-      arguments.empty() || arguments.front() == "--help" ||
-      arguments.front() == "-h" || arguments.front() == "--version";
-  if (named == arguments.end() && !asks_about_us)
-    named = arguments.insert(arguments.begin(), "train");
-  if (named != arguments.end())
-    ExpandAbbreviations(*app.get_subcommand(*named), arguments);
+  auto first = arguments.begin();
+  while (first != arguments.end() && (*first == "-q" || *first == "--quiet" ||
+                                      first->starts_with("--threads"))) {
+    first += *first == "--threads" && first + 1 != arguments.end() ? 2 : 1;
+  }
+  if (first != arguments.end() && *first != "--help" && *first != "-h" &&
+      *first != "--version") {
+    if (const absl::Status refusal = RefuseOtherTask(*first); !refusal.ok()) {
+      fmt::print(stderr, "dstrain: {}\n", Describe(refusal));
+      return ExitCodeOf(refusal);
+    }
+    if (!tasks.contains(*first)) first = arguments.insert(first, "train");
+    ExpandAbbreviations(*app.get_subcommand(*first), arguments);
+  }
   if (arguments.empty()) arguments = {"--help"};
 
   return ParseAndRun(app, std::move(arguments), [&] {

@@ -94,8 +94,16 @@ absl::Status TimeFirstStep(Bench& bench, const std::string& job,
 }
 
 absl::Status FirstStep(Bench& bench) {
-  return TimeFirstStep(bench, "Launch to the end of YOLOv4-tiny's first step",
-                       {}, 3);
+  RETURN_IF_ERROR(TimeFirstStep(
+      bench, "Launch to the end of YOLOv4-tiny's first step", {}, 3));
+  // With one image, so that the figure is about building the network.
+  return TimeFirstStep(
+      bench, "The same for YOLOv4 on ResNet-50, batch 1",
+      {"--set", "yolov4_config.arch=resnet", "--set",
+       "yolov4_config.nlayers=50", "--set",
+       "yolov4_config.small_anchor_shape=\"[(8,8),(8,16),(16,8)]\"", "--set",
+       "training_config.batch_size_per_gpu=1"},
+      5);
 }
 
 const Case kTiny("train/tiny", Tiny);

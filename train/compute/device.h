@@ -21,10 +21,16 @@ struct Device {
   Precision precision = Precision::kFloat32;
   // On the CPU, runs Torch's layers as CUDA does, and none of train/cpu/.
   bool torch_layers = false;
+
+  // The eight bits of bfloat16 would leave a thermal image a few levels.
+  Device ForBitDepth(int bits) const {
+    return {cuda, bits > 8 ? Precision::kFloat32 : precision, torch_layers};
+  }
 };
 
 // `name` is "cpu", "cuda", or empty for CUDA if there is a card. The precision
-// is the fastest that the device has, unless DSKIT_PRECISION is float32 or bfloat16.
+// is the fastest that the device has, unless DSKIT_PRECISION is float32 or
+// bfloat16.
 absl::StatusOr<Device> OpenDevice(const std::string& name);
 
 // Such as "the CPU, 2 threads, float32".

@@ -1,11 +1,10 @@
 #include "train/cpu/winograd.h"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <memory>
 #include <vector>
 
+#include "base/parallel.h"
 #include "train/compute/simd.h"
 #include "train/cpu/winograd_transforms.h"
 
@@ -223,7 +222,7 @@ void Convolve(const Planes<float>& input, KernelView kernel, const float* bias,
   // blocks; short ones stay in the cache.
   const int tiles = TileCount(input);
   const int longest = ins * outs <= 64 * 64 ? 24 : 72;
-  const int blocks = RoundUp(CeilDiv(tiles, longest), omp_get_max_threads());
+  const int blocks = RoundUp(CeilDiv(tiles, longest), ThreadCount());
   const int length = RoundUp(CeilDiv(tiles, blocks), kRows);
 
   ParallelSimd(CeilDiv(tiles, length), [&]<int kLanes>(int block) {

@@ -150,9 +150,12 @@ ColorChange DrawColor(const AffineAugmentation& config, Random& random) {
 
 Affine ScaleAndCrop(const AffineAugmentation& config, Size image, Size input) {
   if (config.auto_resize) return Mapping(WholeImage(image), WholeImage(input));
-  if (config.scale_width == 1 && config.scale_height == 1 && config.crop_left == 0 && config.crop_top == 0) {
-    // As validation and deployment see it. TAO would crop or pad without a word.
-    return Mapping(WholeImage(image), WholeImage(FitTo(image, input, FitMode::kPad).content));
+  if (config.scale_width == 1 && config.scale_height == 1 &&
+      config.crop_left == 0 && config.crop_top == 0) {
+    // As validation and deployment see it. TAO would crop or pad without a
+    // word.
+    return Mapping(WholeImage(image),
+                   WholeImage(FitTo(image, input, FitMode::kPad).content));
   }
   return Shifting(-config.crop_left, -config.crop_top) *
          Scaling(config.scale_width, config.scale_height);

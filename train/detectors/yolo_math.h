@@ -194,6 +194,22 @@ struct YoloPredictionLoss {
                    side(kTh, truth.height / anchor.height));
   }
 
+  // CIoU goes flat as a side becomes far too long or short, and a prediction
+  // that one large step has thrown there never returns. This pulls it back,
+  // and is zero for sides within a factor of three of the truth.
+  DS_HOST_DEVICE Dual<float> Leash(const Centered<float>& truth,
+                                   const YoloSlot& slot,
+                                   const float* logits) const {
+    using D = Dual<float>;
+    const auto side = [&](int channel, float ratio) {
+      const D error = D::Variable(logits[channel] - std::log(ratio), channel);
+      return Square(Max(Max(error, -1.f * error) - D{std::log(3.f)}, D{}));
+    };
+    const Shape anchor = matcher.grid.all_anchors[slot.anchor];
+    return 0.5f * (side(kTw, truth.width / anchor.width) +
+                   side(kTh, truth.height / anchor.height));
+  }
+
   // By LossTerm.
   DS_HOST_DEVICE Sums operator()(int, int index) const {
     const YoloGrid& grid = matcher.grid;
@@ -225,7 +241,8 @@ struct YoloPredictionLoss {
     // Small objects count up to twice.
     const Dual<float> box_loss =
         (2 - truth.width * truth.height) *
-        (ciou ? CiouLoss(box, truth) : SquaredError(truth, slot, logits));
+        (ciou ? CiouLoss(box, truth) + Leash(truth, slot, logits)
+              : SquaredError(truth, slot, logits));
     const float box_scale = scale * box_weight * class_weights[target->label];
     for (int k = 0; k < kObjectness; ++k)
       gradients[k] = box_scale * box_loss.grad[k];

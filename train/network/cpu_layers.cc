@@ -100,6 +100,7 @@ class FusedBatchNorm : public Layer {
       const float unbias =
           planes.Pixels() / std::max(planes.Pixels() - 1.f, 1.f);
       for (int c = 0; c < planes.channels; ++c) {
+        if (!std::isfinite(how_.moments.variance[c])) continue;
         mean[c] += *pass.momentum * (how_.moments.mean[c] - mean[c]);
         variance[c] +=
             *pass.momentum * (how_.moments.variance[c] * unbias - variance[c]);

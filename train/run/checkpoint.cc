@@ -18,9 +18,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Plateau, best, best_epoch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ScheduleState, loss, score,
                                                 annealing_since, stopped)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunIdentity, spec,
-                                                training_hash, validation_hash)
+                                                training_hash, validation_hash,
+                                                start_hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunState, identity, step,
                                                 closed_epochs, slice, elapsed_s,
+                                                first_step_s, training_s,
                                                 epoch_s, epoch_wait_s,
                                                 best_score, spent_limit_s,
                                                 concluded, schedule, history)
@@ -75,20 +77,28 @@ absl::StatusOr<std::optional<Checkpoint>> LoadNewestCheckpoint(
                   "restore them, or start again in another folder with -r");
 }
 
-absl::Status SaveCheckpoint(const std::string& results, Checkpoint checkpoint) {
+absl::Status SaveCheckpoint(const std::string& results, Checkpoint checkpoint,
+                            const std::string& spared) {
   const std::string folder = JoinPath(results, kFolder);
   const std::string path = JoinPath(
       folder, fmt::format("step-{:09}.safetensors", checkpoint.state.step));
+  // Only paths in the spec may not be UTF-8, and nothing compares those.
+  const std::string state =
+      nlohmann::json(checkpoint.state)
+          .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   RETURN_IF_ERROR(MakeFolders(folder));
   RETURN_IF_ERROR(
       SaveModel(path, checkpoint.model,
-                {std::move(checkpoint.learner),
-                 {{kStateKey, nlohmann::json(checkpoint.state).dump()}}}));
+                {std::move(checkpoint.learner), {{kStateKey, state}}}));
   // Any that are newer were passed over as damaged.
   const std::vector<std::string> paths = CheckpointsIn(results);
   const int newest = std::ranges::find(paths, path) - paths.begin();
   for (int i = 0; i < std::ssize(paths); ++i) {
-    if (i != newest && i != newest - 1) std::remove(paths[i].c_str());
+    std::error_code absent;
+    if (i == newest || i == newest - 1 ||
+        std::filesystem::equivalent(paths[i], spared, absent))
+      continue;
+    std::remove(paths[i].c_str());
   }
   return absl::OkStatus();
 }

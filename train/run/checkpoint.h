@@ -17,14 +17,18 @@ struct RunIdentity {
   std::string spec;  // Resolved.
   uint64_t training_hash = 0;
   uint64_t validation_hash = 0;
+  uint64_t start_hash =
+      0;  // Of the start weights; 0 if the spec names a checkpoint.
 };
 
 struct RunState {
   RunIdentity identity;
   int64_t step = 0;
   int closed_epochs = 0;    // Those that are validated and recorded.
-  int slice = INT_MAX;  // Images that go through the network at a time.
+  int slice = INT_MAX;      // Images that go through the network at a time.
   double elapsed_s = 0;     // Over all sittings.
+  double first_step_s = 0;  // When it began.
+  double training_s = 0;    // Spent on steps.
   double epoch_s = 0;       // Spent on the open epoch's steps...
   double epoch_wait_s = 0;  // ...and of that, on waiting for data.
   double best_score = -1;
@@ -48,7 +52,9 @@ absl::StatusOr<Checkpoint> LoadCheckpoint(const std::string& path);
 absl::StatusOr<std::optional<Checkpoint>> LoadNewestCheckpoint(
     const std::string& results);
 
-// Adds it to a results folder, and only then removes all but one earlier.
-absl::Status SaveCheckpoint(const std::string& results, Checkpoint checkpoint);
+// Adds it to a results folder. Only then does it remove the others, but for
+// the one before and for the file `spared`.
+absl::Status SaveCheckpoint(const std::string& results, Checkpoint checkpoint,
+                            const std::string& spared = "");
 
 }  // namespace ds

@@ -51,7 +51,8 @@ void Learner::Step(const Batch& batch, double rate, int64_t step) {
     } catch (const std::exception& error) {
       if (slice_ == 1 || !IsOutOfMemory(error)) throw;
       slice_ = (slice_ + 1) / 2;
-      Notice("Memory ran out: from here on, batches go through {} at a time.", Counted(slice_, "image"));
+      Notice("Memory ran out: from here on, batches go through {} at a time.",
+             Counted(slice_, "image"));
       DropGradients();
     }
   }

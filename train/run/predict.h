@@ -12,11 +12,19 @@
 
 namespace ds {
 
+struct PredictOptions {
+  int max_batch = 8;
+  // An image that cannot be decoded is named, and has no detections.
+  bool skip_unreadable = false;
+  // If set, gets the loss, with its terms weighted as the spec has them.
+  double* mean_loss = nullptr;
+};
+
 // For each sample, in pixels of its upright image and clipped to it. An image
 // is fitted to the input by FitTo and ResizeImage, on black. Every sample must
-// have a size. Only a few batches of pixels are held at a time.
-absl::StatusOr<std::vector<Detections>> Predict(const Model& model,
-                                                const Dataset& dataset,
-                                                Device device);
+// have a size. Only one batch of pixels is held at a time.
+absl::StatusOr<std::vector<Detections>> Predict(
+    const Model& model, const Dataset& dataset, Device device,
+    const PredictOptions& options = {});
 
 }  // namespace ds

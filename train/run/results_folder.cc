@@ -14,6 +14,9 @@
 namespace ds {
 namespace {
 
+// The first line of a results folder's spec.txt, which shows it to be ours.
+constexpr char kSpecHeading[] = "# Resolved by dstrain.\n";
+
 uint64_t HashOf(const Dataset& dataset) {
   uint64_t hash = 0;
   for (const Sample& sample : dataset.samples) {
@@ -36,14 +39,25 @@ uint64_t HashOf(const Dataset& dataset) {
   return hash;
 }
 
-// The lines of a resolved spec that bear on the run's course, trimmed.
-std::vector<std::string_view> Essentials(std::string_view spec, bool resuming) {
+absl::StatusOr<uint64_t> HashOf(const StartConfig& start) {
+  if (start.kind == StartConfig::Kind::kResume) return 0;
+  std::string content = start.path;  // Empty, or a name on the hub.
+  if (IsFile(start.path)) {
+    ASSIGN_OR_RETURN(content, ReadFile(start.path));
+  }
+  return HashBytes(content, static_cast<uint64_t>(start.kind));
+}
+
+// The lines of a resolved spec that bear on the run's course, trimmed. Files
+// count by their content, so a run may move to another machine.
+std::vector<std::string_view> Essentials(std::string_view spec) {
   std::vector<std::string_view> lines;
   for (const std::string_view line : SplitLines(spec)) {
     const std::string_view field = Trim(line.substr(0, line.find(':')));
-    const bool is_start = field.ends_with("_model_path");
-    if (field != "num_epochs" && !(resuming && is_start))
-      lines.push_back(Trim(line));
+    if (field == "num_epochs" || field.ends_with("_path") ||
+        field.ends_with("_file"))
+      continue;
+    lines.push_back(Trim(line));
   }
   return lines;
 }
@@ -68,23 +82,36 @@ std::string Obstacle(const std::string& folder,
   if (checkpoint) return Difference(checkpoint->state.identity, identity);
   const bool has_model = IsFile(JoinPath(folder, "weights/last.safetensors")) ||
                          IsFile(JoinPath(folder, "weights/best.safetensors"));
-  return has_model ? "it has a model, and no checkpoint to go on from" : "";
+  if (has_model) return "it has a model, and no checkpoint to go on from";
+  if (ReadFile(JoinPath(folder, "spec.txt"))
+          .value_or("")
+          .starts_with(kSpecHeading))
+    return "";
+  std::error_code absent;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename();
+    if (name == "spec.txt" || name == "metrics.csv" || name == "report.html" ||
+        name == "experiment_spec.txt" ||
+        name.find("_training_log_") != std::string::npos) {
+      return fmt::format("dstrain did not write its {}", name);
+    }
+  }
+  return "";
 }
 
 }  // namespace
 
-RunIdentity IdentityOf(const TrainingInput& input) {
-  return {input.resolved_spec, HashOf(input.training),
-          HashOf(input.validation)};
+absl::StatusOr<RunIdentity> IdentityOf(const TrainingInput& input) {
+  ASSIGN_OR_RETURN(const uint64_t start_hash,
+                   HashOf(input.experiment.training.start));
+  return RunIdentity{kSpecHeading + input.resolved_spec, HashOf(input.training),
+                     HashOf(input.validation), start_hash};
 }
 
 std::string Difference(const RunIdentity& before, const RunIdentity& now) {
-  const bool resuming =
-      (before.spec + now.spec).find("resume_model_path:") != std::string::npos;
-  const std::vector<std::string_view> old_lines =
-      Essentials(before.spec, resuming);
-  const std::vector<std::string_view> new_lines =
-      Essentials(now.spec, resuming);
+  const std::vector<std::string_view> old_lines = Essentials(before.spec);
+  const std::vector<std::string_view> new_lines = Essentials(now.spec);
   const auto [was, is] = std::ranges::mismatch(old_lines, new_lines);
   if (was != old_lines.end() || is != new_lines.end()) {
     const auto lacks = [](const auto& lines, auto from, std::string_view line) {
@@ -97,6 +124,10 @@ std::string Difference(const RunIdentity& before, const RunIdentity& now) {
     if (was == old_lines.end() || (added && !removed))
       return fmt::format("its spec did not have `{}`", *is);
     return fmt::format("its spec had `{}` where this one has `{}`", *was, *is);
+  }
+  if (before.start_hash != now.start_hash && before.start_hash != 0 &&
+      now.start_hash != 0) {
+    return "it started from other weights";
   }
   if (before.training_hash != now.training_hash)
     return "the training images or labels have changed";

@@ -10,7 +10,8 @@
 
 namespace ds {
 
-RunIdentity IdentityOf(const TrainingInput& input);
+// Its `spec` is what a results folder keeps as spec.txt.
+absl::StatusOr<RunIdentity> IdentityOf(const TrainingInput& input);
 
 // What sets `now` apart, in words; empty if it may go on from `before`.
 std::string Difference(const RunIdentity& before, const RunIdentity& now);

@@ -43,7 +43,7 @@ void ScheduleState::ObserveScore(const TrainingConfig& config, int epoch,
 }
 
 double RateAt(const TrainingConfig& config, const ScheduleState& state,
-              double progress) {
+              double progress, double epochs) {
   const ScheduleConfig& it = config.schedule;
   double level = 0;
   if (it.kind == Kind::kCosine) {
@@ -57,11 +57,13 @@ double RateAt(const TrainingConfig& config, const ScheduleState& state,
   if (it.kind == Kind::kAnnealing) {
     level = std::min(Ramp(progress, it.soft_start),
                      Ramp(1 - progress, 1 - it.annealing));
-  } else if (const double epochs = progress * config.epochs;
-             state.annealing_since == 0) {
-    level = Ramp(epochs, it.soft_start_epochs);
   } else {
-    level = 1 - Ramp(epochs - state.annealing_since, it.annealing_epochs);
+    level = state.annealing_since == 0
+                ? Ramp(epochs, it.soft_start_epochs)
+                : 1 - Ramp(epochs - state.annealing_since, it.annealing_epochs);
+    // A run that ends before any plateau anneals all the same.
+    level = std::min(level,
+                     Ramp((1 - progress) * config.epochs, it.annealing_epochs));
   }
   return std::pow(it.min_rate, 1 - level) * std::pow(it.max_rate, level);
 }

@@ -27,8 +27,8 @@ struct ScheduleState {
   void ObserveScore(const TrainingConfig& config, int epoch, double value);
 };
 
-// `progress` goes from 0 to 1 over the run.
+// `progress` goes from 0 to 1 over the run, and may be ahead of its `epochs`.
 double RateAt(const TrainingConfig& config, const ScheduleState& state,
-              double progress);
+              double progress, double epochs = 0);
 
 }  // namespace ds

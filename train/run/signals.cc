@@ -28,7 +28,9 @@ void CatchSignals() {
   for (const int signal : {SIGUSR1, SIGUSR2, SIGXCPU}) {
     Catch(signal, [](int) { wants_save = true; }, 0);
   }
-  std::signal(SIGXFSZ, SIG_IGN);  // So that the write fails, and says why.
+  // So that only the write fails: a lost reader of the log must not end a run.
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
 }
 
 Request TakeRequest() {

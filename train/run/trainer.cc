@@ -67,8 +67,16 @@ class Trainer {
 
   absl::StatusOr<std::string> Run() {
     if (IsOver() && !HasOpenEpoch()) {
-      Notice(
-          "This run is finished already; more epochs would take it further.");
+      Notice("This run is finished already{}.",
+             state_.schedule.stopped ? ", by its rule for early stopping"
+             : state_.step >= total_steps_
+                 ? "; more epochs would take it further"
+                 : "; a longer time limit would take it further");
+      if (!IsFile(ModelPath("best"))) {
+        state_.best_score = -1;
+        double loss = 0;
+        RETURN_IF_ERROR(Validate(/*for_good=*/true, loss).status());
+      }
       return ModelPath("best");
     }
     Progress progress("training", total_steps_ * config_.batch_size, "images",
@@ -112,24 +120,28 @@ class Trainer {
   // By steps, or by the clock where that is further on.
   double RunProgress() const {
     const double by_steps = 1.0 * state_.step / total_steps_;
-    if (!sitting_.time_limit_s) return by_steps;
-    // The last validation and its files come within the limit too. Detecting
-    // takes under half as long as training.
+    if (!sitting_.time_limit_s || state_.step == 0) return by_steps;
+    // The last validation and its files come within the limit too, unless they
+    // would take most of it. Detecting takes under half as long as training.
+    const double image_s =
+        state_.training_s / (state_.step * config_.batch_size);
     const double closing_s =
-        std::ssize(input_.validation.samples) * image_s_ / 2 + 3 * save_s_ +
-        0.5;
-    return std::clamp(
-        (Elapsed() + closing_s * Elapsed() / *sitting_.time_limit_s) /
-            *sitting_.time_limit_s,
-        std::min(by_steps, 1.0), 1.0);
+        std::ssize(input_.validation.samples) * image_s / 2 + 3 * save_s_ + 0.5;
+    const double open_s = *sitting_.time_limit_s - state_.first_step_s;
+    if (open_s <= 0) return 1;
+    const double by_clock = (Elapsed() - state_.first_step_s) /
+                            std::max(open_s - closing_s, open_s / 2);
+    return std::min(std::max(by_steps, by_clock), 1.0);
   }
 
   double Rate() const {
-    return RateAt(config_, state_.schedule, RunProgress());
+    return RateAt(config_, state_.schedule, RunProgress(),
+                  1.0 * state_.step / steps_per_epoch_);
   }
 
   absl::Status Step(Progress& progress) {
     const double start_s = Elapsed();
+    if (state_.step == 0) state_.first_step_s = start_s;
     ASSIGN_OR_RETURN(const Batch* const batch, loader_.Next());
     state_.epoch_wait_s += Elapsed() - start_s;
     if (state_.step == first_step_) {
@@ -150,7 +162,7 @@ class Trainer {
     }
     progress.Advance(config_.batch_size);
     state_.epoch_s += Elapsed() - start_s;
-    image_s_ = state_.epoch_s / ImagesInEpoch();
+    state_.training_s += Elapsed() - start_s;
     if (sitting_.time_limit_s && RunProgress() >= 1)
       state_.spent_limit_s = *sitting_.time_limit_s;
     return absl::OkStatus();
@@ -199,8 +211,10 @@ class Trainer {
   }
 
   absl::StatusOr<std::string> Pause() {
-    RETURN_IF_ERROR(Save());
-    RETURN_IF_ERROR(RecordEpoch(true, /*for_good=*/false).status());
+    if (ImagesInEpoch() > 0) {
+      RETURN_IF_ERROR(Save());
+      RETURN_IF_ERROR(RecordEpoch(true, /*for_good=*/false).status());
+    }
     Notice("Paused at step {}; without --max-steps the same command goes on.",
            WithCommas(state_.step));
     return ModelPath("last");
@@ -220,7 +234,8 @@ class Trainer {
         .images_per_s = ImagesInEpoch() / state_.epoch_s,
         .data_wait_share = state_.epoch_wait_s / state_.epoch_s};
     if (validates) {
-      ASSIGN_OR_RETURN(record.scores, Validate(for_good));
+      ASSIGN_OR_RETURN(record.scores,
+                       Validate(for_good, record.validation_loss));
     }
     record.elapsed_s = Elapsed();
     record.peak_rss_mb = PeakRssMb();
@@ -229,12 +244,16 @@ class Trainer {
     return record;
   }
 
-  absl::StatusOr<Scores> Validate(bool for_good) {
+  absl::StatusOr<Scores> Validate(bool for_good, double& loss) {
     const Model model = learner_.Snapshot();
     RETURN_IF_ERROR(MakeFolders(std::string(FolderOf(ModelPath("last")))));
     RETURN_IF_ERROR(SaveModel(ModelPath("last"), model));
-    ASSIGN_OR_RETURN(const std::vector<Detections> detections,
-                     Predict(model, input_.validation, sitting_.device));
+    ASSIGN_OR_RETURN(
+        const std::vector<Detections> detections,
+        Predict(model, input_.validation, sitting_.device,
+                {.max_batch = input_.experiment.evaluation.batch_size,
+                 .skip_unreadable = true,
+                 .mean_loss = &loss}));
     report_.ShowPredictions(input_.validation, detections);
     Scores scores = Score(input_.validation, detections,
                           input_.experiment.evaluation, model.input);
@@ -269,8 +288,9 @@ class Trainer {
     state_.history = report_.History();
     Model model = learner_.Snapshot();
     RETURN_IF_ERROR(CheckFinite(model.weights));
-    RETURN_IF_ERROR(SaveCheckpoint(
-        sitting_.results, {std::move(model), learner_.State(), state_}));
+    RETURN_IF_ERROR(SaveCheckpoint(sitting_.results,
+                                   {std::move(model), learner_.State(), state_},
+                                   config_.start.path));
     save_s_ = Elapsed() - start_s;
     next_checkpoint_s_ = Elapsed() + std::max(kCheckpointPeriod_s,
                                               kCheckpointPatience * save_s_);
@@ -293,7 +313,7 @@ class Trainer {
   const int64_t first_step_;
   Loader loader_;
   Learner learner_;
-  double image_s_ = 0;  // What an image takes to train on.
+
   double save_s_ = 0;
   double next_checkpoint_s_ = Elapsed() + kCheckpointPeriod_s;
 };

@@ -15,6 +15,9 @@
 namespace ds {
 namespace {
 
+// Marks what the next pruning may replace: it can be made again in a second.
+constexpr char kPrunedKey[] = "pruned";
+
 // Models are told apart by their content, so the name that a script and its
 // retraining spec agree on can stay.
 std::string OutputPathOf(const std::string& path) {
@@ -29,11 +32,14 @@ absl::Status CheckReplaceable(const std::string& path,
   if (!IsFile(path)) return absl::OkStatus();
   std::error_code error;
   const bool is_source = std::filesystem::equivalent(path, source, error);
-  if (!is_source && LoadModel(path).ok()) return absl::OkStatus();
+  Extras extras;
+  if (!is_source && LoadModel(path, &extras).ok() &&
+      extras.metadata.contains(kPrunedKey))
+    return absl::OkStatus();
   return WithHint(
       CannotRun("{} is {}", path,
                 is_source ? "the model that is being pruned"
-                          : "there already, and not a model of ours"),
+                          : "there already, and not from an earlier pruning"),
       "choose another name with -o");
 }
 
@@ -53,7 +59,7 @@ absl::Status PruneAndSave(const PruneOptions& options, StatusLog& log) {
   if (!FolderOf(path).empty()) {
     RETURN_IF_ERROR(MakeFolders(std::string(FolderOf(path))));
   }
-  RETURN_IF_ERROR(SaveModel(path, pruned));
+  RETURN_IF_ERROR(SaveModel(path, pruned, {.metadata = {{kPrunedKey, "yes"}}}));
 
   const int64_t before = CountParameters(model.graph);
   const int64_t after = CountParameters(pruned.graph);

@@ -24,7 +24,13 @@ absl::StatusOr<Checkpoint> FirstCheckpoint(const Experiment& experiment,
     ASSIGN_OR_RETURN(Model model, StartingModel(experiment));
     return Checkpoint{.model = std::move(model)};
   }
-  ASSIGN_OR_RETURN(Checkpoint checkpoint, LoadCheckpoint(start.path));
+  absl::StatusOr<Checkpoint> loaded = LoadCheckpoint(start.path);
+  if (!loaded.ok() && HintOf(loaded.status()).empty()) {
+    return WithHint(loaded.status(),
+                    "only a file in the checkpoints/ of a dstrain run resumes; "
+                    "--weights starts a new run from TAO's .hdf5");
+  }
+  ASSIGN_OR_RETURN(Checkpoint checkpoint, std::move(loaded));
   if (const std::string change =
           Difference(checkpoint.state.identity, identity);
       !change.empty()) {
@@ -43,19 +49,29 @@ absl::StatusOr<std::string> TrainIn(ResultsFolder& folder,
                                     const TrainOptions& options,
                                     StatusLog& status) try {
   const Experiment& experiment = input.experiment;
-  ASSIGN_OR_RETURN(const Device device, OpenDevice(options.device));
+  ASSIGN_OR_RETURN(Device device, OpenDevice(options.device));
+  device = device.ForBitDepth(experiment.input.bit_depth);
   if (!folder.checkpoint) {
     ASSIGN_OR_RETURN(folder.checkpoint, FirstCheckpoint(experiment, identity));
   }
   Checkpoint& start = *folder.checkpoint;
+  if (start.state.step > StepsPerEpoch(input) * experiment.training.epochs) {
+    return WithHint(
+        BadInput({folder.path}, "the run in this folder is past {} already",
+                 Counted(experiment.training.epochs, "epoch")),
+        "for a shorter run, choose another folder with -r");
+  }
+  const uint64_t start_hash = start.state.identity.start_hash;
   start.state.identity = identity;
+  if (identity.start_hash == 0) start.state.identity.start_hash = start_hash;
   // A resumed run keeps its slices, on which its course depends.
-  ASSIGN_OR_RETURN(const MemoryPlan memory,
-                   PlanMemory(input, start.model.graph, device.precision, RoomOn(device),
-                              std::min(start.state.slice, options.max_slice)));
+  ASSIGN_OR_RETURN(
+      const MemoryPlan memory,
+      PlanMemory(input, start.model.graph, device.precision, RoomOn(device),
+                 std::min(start.state.slice, options.max_slice)));
   start.state.slice = memory.slice;
   RETURN_IF_ERROR(
-      ReplaceFile(JoinPath(folder.path, "spec.txt"), input.resolved_spec));
+      ReplaceFile(JoinPath(folder.path, "spec.txt"), identity.spec));
 
   if (options.verbose) {
     PrintNotice(LayerTable(start.model.graph, experiment.input.size,
@@ -93,7 +109,7 @@ absl::StatusOr<std::string> TrainIn(ResultsFolder& folder,
 
 absl::Status RunTrain(const TrainOptions& options) {
   ASSIGN_OR_RETURN(const TrainingInput input, LoadTrainingInput(options.spec));
-  const RunIdentity identity = IdentityOf(input);
+  ASSIGN_OR_RETURN(const RunIdentity identity, IdentityOf(input));
   ASSIGN_OR_RETURN(
       ResultsFolder folder,
       OpenResultsFolder(options.results, std::string(StemOf(options.spec.path)),

@@ -112,6 +112,15 @@ TEST_F(YoloLoss, Version4SumsCiouAndCrossEntropies) {
   EXPECT_FLOAT_EQ(gradients_[kFirstClass + 1], -0.5);
 }
 
+TEST_F(YoloLoss, ACollapsedOrExplodedBoxIsPulledBack) {
+  SetImages({{{{0, 0, 32, 32}, 1}}});
+  logits_[kTw] = 12;
+  logits_[kTh] = -12;
+  Compute();
+  EXPECT_NEAR(gradients_[kTw], 1.75 * (12 - std::log(3)), 1e-3);
+  EXPECT_NEAR(gradients_[kTh], -1.75 * (12 - std::log(3)), 1e-3);
+}
+
 TEST_F(YoloLoss, Version3AveragesSquaredErrors) {
   SetImages({{{{0, 0, 32, 24}, 1}}, {}});
   config().version = 3;

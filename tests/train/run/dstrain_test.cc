@@ -84,6 +84,7 @@ TEST_F(Dstrain, WritesItsResultsAndThenLeavesThemAlone) {
   EXPECT_EQ(second.out, first.out);
   EXPECT_EQ(folder_.Read("runs/spec/metrics.csv"), metrics);
 
+  EXPECT_THAT(Train({"--epochs", "2"}).err, HasSubstr("past 2 epochs"));
   EXPECT_THAT(Train({"--epochs", "4"}).err, HasSubstr("Step 7 of 8"));
 }
 
@@ -101,6 +102,22 @@ TEST_F(Dstrain, APausedRunEndsLikeOneLeftAlone) {
   }
   ASSERT_EQ(Train(with({"-r", "paused"})).exit_code, 0);
   ExpectSameRun("alone", "paused");
+}
+
+TEST_F(Dstrain, AKilledRunEndsLikeOneLeftAlone) {
+  ASSERT_EQ(Train({"-r", "alone"}).exit_code, 0);
+  // As each of these appears: within a checkpoint, a validation and a report.
+  for (const char* const file : {"checkpoints/.step*", "weights/.last*",
+                                 "weights/best*", "checkpoints/.step*6*"}) {
+    Train(
+        {"-r", "killed"},
+        {"sh", "-c",
+         R"("$@" & until ls killed/$0 || ! kill -0 $!; do :; done; kill -9 $!; wait)",
+         file});
+  }
+  ASSERT_EQ(Train({"-r", "killed"}).exit_code, 0);
+  ExpectSameRun("alone", "killed");
+  EXPECT_THAT(Glob(folder_ / "killed/*/.*draft"), testing::IsEmpty());
 }
 
 TEST_F(Dstrain, ADamagedCheckpointGivesWayToTheOneBefore) {
@@ -139,6 +156,42 @@ TEST_F(Dstrain, AChangeIsNamedAndNeverMixedIn) {
   const Outcome moved = Train({"--max-steps", "1"});
   EXPECT_THAT(moved.err, HasSubstr("training images or labels have changed"));
   EXPECT_EQ(moved.out, "runs/spec-2/weights/last.safetensors\n");
+}
+
+TEST_F(Dstrain, OtherStartWeightsMakeAnotherRunAndMovedDataDoesNot) {
+  ASSERT_EQ(Train({"-r", "first", "--max-steps", "1"}).exit_code, 0);
+  const Words flags = {"-r",          "second",
+                       "--weights",   "first/weights/last.safetensors",
+                       "--max-steps", "1"};
+  ASSERT_EQ(Train(flags).exit_code, 0);
+  std::filesystem::rename(folder_ / "other", folder_ / "caf\xE9");
+  const std::string spec =
+      Replaced(folder_.Read("spec.txt"), "other/images", "caf\\xE9/images");
+  folder_.Write("spec.txt", Replaced(spec, "other/labels", "caf\\xE9/labels"));
+  EXPECT_THAT(Train({"-r", "first", "--max-steps", "2"}).err,
+              testing::AllOf(HasSubstr("Step 2 of 6"), HasSubstr("Paused")));
+  EXPECT_THAT(Train(flags).err, HasSubstr("started from other weights"));
+}
+
+TEST_F(Dstrain, LeavesAFolderThatIsNotItsOwnAlone) {
+  const std::string spec = folder_.Read("spec.txt");
+  EXPECT_THAT(Train({"-r", "."}).err, HasSubstr("did not write its spec.txt"));
+  EXPECT_EQ(folder_.Read("spec.txt"), spec);
+  folder_.Write("train/yolov4_training_log_resnet18.csv", "epoch");
+  EXPECT_EQ(Train({"-r", "train"}).exit_code, 1);
+}
+
+TEST_F(Dstrain, ADamagedValidationImageDoesNotStrandTheRun) {
+  ASSERT_OK(WriteShapes(
+      folder_ / "png", {.count = 2, .size = {96, 64}, .seed = 1, .png = true}));
+  std::filesystem::remove_all(folder_ / "other");
+  std::filesystem::rename(folder_ / "png", folder_ / "other");
+  const std::string name = "other/images/shapes_00000.png";
+  std::string bytes = folder_.Read(name);
+  folder_.Write(name, bytes.replace(100, 200, 200, 'x'));
+  const Outcome outcome = Train({"--epochs", "1"});
+  EXPECT_EQ(outcome.exit_code, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("shapes_00000.png as missed"));
 }
 
 TEST_F(Dstrain, ASignalSavesTheRun) {

@@ -93,7 +93,7 @@ TEST(Schedule, AnnealsOnAPlateauAndStopsOnTheNext) {
     state.ObserveScore(config, ++epoch, 0.5);
   EXPECT_EQ(state.annealing_since, 3);
   EXPECT_EQ(epoch, 7);
-  EXPECT_NEAR(RateAt(config, state, 0.05), 1e-5, 1e-12);
+  EXPECT_NEAR(RateAt(config, state, 0.05, 5), 1e-5, 1e-12);
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ double MapAfter(int steps, Experiment experiment) {
   Learner learner(experiment, NewModel(experiment), device, 4);
   Loader loader(input, 1 << 20, 0);
   for (int step = 1; step <= steps; ++step) {
-    const double rate = 2e-4 * std::min(step / 10.0, 1.0) *
+    const double rate = 1e-3 * std::min(step / 5.0, 1.0) *
                         std::min(2 - 2.0 * step / steps, 1.0);
     learner.Step(*loader.Next().value(), rate, step);
   }
