@@ -36,6 +36,10 @@ void AddLogFileFlag(CLI::App& task) {
       ->type_name("FILE");
 }
 
+std::string RefuseEmpty(const std::string& value) {
+  return value.empty() ? "the value is empty" : "";
+}
+
 void ExpandAbbreviations(const CLI::App& task,
                          std::vector<std::string>& arguments) {
   for (std::string& argument : arguments) {

@@ -20,6 +20,9 @@ void AddCommonFlags(CLI::App& app);
 // Adds TAO's --log_file, which appends standard output and error to a file.
 void AddLogFileFlag(CLI::App& task);
 
+// A check for options: an unset shell variable gives an empty value.
+std::string RefuseEmpty(const std::string& value);
+
 // Spells out each long flag that is the start of exactly one flag of `task`, as
 // TAO does: --experiment_spec for --experiment_spec_file.
 void ExpandAbbreviations(const CLI::App& task,

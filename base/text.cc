@@ -164,7 +164,8 @@ std::optional<double> ParseNumber(std::string_view token) {
   }
   double number = 0;
   const char* const last = token.data() + token.size();
-  const auto [end, error] = std::from_chars(token.data(), last, number);
+  const auto [end, error] =
+      std::from_chars(token.data(), token.data() + token.size(), number);
   if (error != std::errc() || end != last || !std::isfinite(number)) {
     return std::nullopt;
   }

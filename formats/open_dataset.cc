@@ -25,6 +25,7 @@ Location At(const std::string& path) { return {path.empty() ? "." : path}; }
 
 absl::Status NoDataset(const std::string& root, const Survey& survey) {
   std::vector<std::pair<int64_t, std::string>> kinds;
+  kinds.reserve(survey.extensions.size());
   for (const auto& [extension, count] : survey.extensions) {
     kinds.emplace_back(-count, extension.empty() ? "other" : extension);
   }

@@ -119,8 +119,7 @@ void Append(Dataset other, Dataset& dataset) {
 
 absl::Status NoSuchClass(std::string_view flag, const std::string& name,
                          std::span<const std::string> classes) {
-  const absl::Status error =
-      CannotRun("{}: there is no class '{}'", flag, name);
+  absl::Status error = CannotRun("{}: there is no class '{}'", flag, name);
   if (classes.empty()) return error;
   const std::string& nearest =
       *std::ranges::min_element(classes, {}, [&](const std::string& other) {

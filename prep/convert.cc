@@ -209,8 +209,15 @@ absl::Status Convert(const Sources& sources, const ConvertRequest& request) {
 
   GateOptions gate = sources.gate;
   gate.mended_by_command.emplace_back("image-extension-mismatch");
-  if (request.val_percent > 0)
+  if (request.val_percent > 0) {
     gate.mended_by_command.emplace_back("split-empty");
+    // RemoveOverlap mends all but an overlap of val and test.
+    const auto has_test = [](const Dataset& part) {
+      return std::ranges::count(part.samples, kTestSplit, &Sample::split) > 0;
+    };
+    if (std::ranges::none_of(parts, has_test))
+      gate.mended_by_command.emplace_back("split-overlap");
+  }
   const RunContext context = {.target = target.format,
                               .needs_images = target.with_images};
   ASSIGN_OR_RETURN(Input input, AdmitAll(std::move(parts), context, gate));
@@ -227,8 +234,8 @@ absl::Status Convert(const Sources& sources, const ConvertRequest& request) {
   RETURN_IF_ERROR(output->Publish());
 
   PrintSummary(input, Summarize(target.format, input));
-  fmt::print("Wrote {} as {} in {}.\n", request.output, ToString(target.format),
-             FormatDuration(SecondsSinceLaunch()));
+  fmt::print("Wrote {} ({} format) in {}.\n", request.output,
+             ToString(target.format), FormatDuration(SecondsSinceLaunch()));
   return absl::OkStatus();
 }
 

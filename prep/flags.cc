@@ -5,6 +5,7 @@
 #include "base/command_line.h"
 #include "base/shell.h"
 #include "base/text.h"
+#include "formats/source_flags.h"
 #include "prep/commands.h"
 
 namespace ds {
@@ -33,16 +34,6 @@ CLI::Option* AddChoice(CLI::App& command, const std::string& flag,
   };
   return command.add_option_function<std::string>(flag, store, help)
       ->type_name(names);
-}
-
-CLI::Option* AddFormat(CLI::App& command, const std::string& flag,
-                       std::optional<Format>& target, const std::string& help) {
-  std::vector<std::pair<std::string, Format>> formats;
-  for (const Format format : {Format::kKitti, Format::kVoc, Format::kYolo,
-                              Format::kCoco, Format::kRecords}) {
-    formats.emplace_back(ToString(format), format);
-  }
-  return AddChoice(command, flag, target, formats, help);
 }
 
 CLI::Option* AddFit(CLI::App& command, FitMode& target) {
@@ -84,12 +75,8 @@ CLI::Option* AddCount(CLI::App& command, const std::string& flag,
 CLI::Option* AddText(CLI::App& command, const std::string& flag,
                      std::string& target, const std::string& type,
                      const std::string& help) {
-  // As an unset shell variable gives.
-  const auto not_empty = [](const std::string& text) {
-    return text.empty() ? "the value is empty" : "";
-  };
   return command.add_option(flag, target, help)
-      ->check(not_empty)
+      ->check(RefuseEmpty)
       ->type_name(type);
 }
 
@@ -186,24 +173,10 @@ class Dsprep {
   }
 
   CLI::Option* AddSources(CLI::App& command) {
-    SourceOptions& options = sources_.options;
-    for (CLI::Option* option : {
-             AddFormat(command, "--from", options.format,
-                       "The format, in place of discovery"),
-             AddText(command, "--images", options.images, "DIR",
-                     "Where the images are"),
-             AddText(command, "--labels", options.labels, "PATH",
-                     "Where the labels are"),
-             AddText(command, "--names", options.names, "FILE",
-                     "The classes, one a line"),
-             AddChoice<int>(command, "--voc-origin", options.voc_origin,
-                            {{"0", 0}, {"1", 1}},
-                            "What VOC's pixels count from (default: guessed)"),
-             AddEach(command, "--map", sources_.class_map, "OLD=NEW",
-                     "Rename or merge a class; OLD= drops it. Repeatable"),
-         }) {
-      option->group("Reading");
-    }
+    AddSourceFlags(command, sources_.options, "Reading");
+    AddEach(command, "--map", sources_.class_map, "OLD=NEW",
+            "Rename or merge a class; OLD= drops it. Repeatable")
+        ->group("Reading");
     return command
         .add_option("SRC", sources_.paths,
                     "A folder, data.yaml, obj.data, COCO JSON or records. "
@@ -306,7 +279,7 @@ class Dsprep {
                    "voc/ more/data.yaml -o coco/ --to coco --map van=car",
                    [&] { return Convert(sources_, convert_); });
     AddSources(command);
-    AddFormat(command, "--to", convert_.target, "The format to write")
+    AddFormatFlag(command, "--to", convert_.target, "The format to write")
         ->required();
     AddFolderOutput(command);
     command.add_flag("--labels-only", convert_.labels_only, "Copy no images");

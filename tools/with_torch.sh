@@ -13,8 +13,9 @@ installed() {
 # LibTorch's ABI changes with each release, so no other will do.
 for root in "${TORCH_ROOT:-$(installed)}" \
   "${XDG_CACHE_HOME:-$HOME/.cache}/dskit/torch-$built_for"/lib/python3*/site-packages/torch; do
-  [ "$(version_of "$root")" = "$built_for" ] || continue
-  LD_LIBRARY_PATH=$root/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} exec "$programs/$name" "$@"
+  if [ "$(version_of "$root")" = "$built_for" ]; then
+    LD_LIBRARY_PATH=$root/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} exec "$programs/$name" "$@"
+  fi
 done
 echo "$name: needs PyTorch $built_for, and found no such release. Install it with:" >&2
 echo "  pip install torch==$built_for" >&2

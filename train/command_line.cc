@@ -8,6 +8,7 @@
 
 #include "base/command_line.h"
 #include "base/console.h"
+#include "formats/source_flags.h"
 #include "train/tasks/evaluate.h"
 #include "train/tasks/export.h"
 #include "train/tasks/inference.h"
@@ -72,16 +73,16 @@ CLI::App& AddTask(CLI::App& app, const std::string& name,
   CLI::App& task = *app.add_subcommand(name, description);
   AddLogFileFlag(task);
   AddHarmlessFlags(task);
-  const std::string one_card =
+  static constexpr char kOneCard[] =
       "a run uses one card; raise batch_size_per_gpu to keep the global batch";
   task.add_option("--gpus", "Cards to use: 1")
       ->type_name("N")
-      ->check([=](const std::string& count) {
-        return count == "1" ? "" : one_card;
+      ->check([](const std::string& count) {
+        return count == "1" ? "" : kOneCard;
       });
   task.add_flag("--multi-node,--mpirun-arg")
       ->group("")
-      ->check([=](const std::string&) { return one_card; });
+      ->check([](const std::string&) { return kOneCard; });
   task.add_option_function<size_t>("--gpu_index", ChooseCard, "The card to use")
       ->type_name("I");
   return task;
@@ -162,31 +163,6 @@ Task AddTrain(CLI::App& app) {
   return [options] { return RunTrain(*options); };
 }
 
-void AddFormatFlag(CLI::App& task, const std::string& name,
-                   std::optional<Format>& format, const std::string& help) {
-  task.add_option_function<std::string>(
-          name, [&](const std::string& text) { format = ParseFormat(text); },
-          help)
-      ->type_name("kitti|voc|yolo|coco|rec")
-      ->check(CLI::IsMember({"kitti", "voc", "yolo", "coco", "rec"})
-                  .description(""));
-}
-
-void AddSourceFlags(CLI::App& task, SourceOptions& source) {
-  AddFormatFlag(task, "--from", source.format,
-                "The format, in place of discovery");
-  task.add_option("--images", source.images, "Where the images are")
-      ->type_name("DIR");
-  task.add_option("--labels", source.labels, "Where the labels are")
-      ->type_name("PATH");
-  task.add_option("--names", source.names, "The classes, one a line")
-      ->type_name("FILE");
-  task.add_option("--voc-origin", source.voc_origin,
-                  "What VOC's pixels count from")
-      ->type_name("0|1")
-      ->check(CLI::Range(0, 1).description(""));
-}
-
 Task AddEvaluate(CLI::App& app) {
   const auto options = std::make_shared<EvaluateOptions>();
   CLI::App& task = AddTask(app, "evaluate", "Score a model on labelled images");
@@ -210,7 +186,7 @@ Task AddEvaluate(CLI::App& app) {
   task.add_flag("--json", options->json, "Print the scores as JSON");
   AddSpecFlags(task, options->spec);
   AddDeviceFlag(task, options->device);
-  AddSourceFlags(task, options->source_options);
+  AddSourceFlags(task, options->source_options, "Reading");
   task.add_option("-f,--framework", options->framework)
       ->group("")
       ->check(CLI::IsMember({"tlt", "tensorrt"}));

@@ -10,6 +10,7 @@
 #include "base/output_file.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "formats/source_flags.h"
 #include "validate/baseline.h"
 #include "validate/lint_paths.h"
 #include "validate/output/diff.h"
@@ -33,7 +34,6 @@ Exit status: 0 no errors; 1 errors, or with --strict warnings; 2 could not run.)
 
 struct Flags {
   LintRequest request;
-  std::string from;
   std::string format = "text";
   std::string report;
   std::string baseline;
@@ -81,20 +81,10 @@ void AddCheckFlags(CLI::App& app, Flags& flags) {
                "Pass where images are left to Git LFS or DVC");
 }
 
-void AddSourceFlags(CLI::App& app, Flags& flags) {
-  SourceOptions& source = flags.request.source;
-  app.option_defaults()->group("In place of discovery");
-  app.add_option("--from", flags.from, "The format")
-      ->check(CLI::IsMember({"kitti", "voc", "yolo", "coco", "rec"}))
-      ->type_name("");
-  app.add_option("--images", source.images, "The images")->type_name("DIR");
-  app.add_option("--labels", source.labels, "The labels")->type_name("PATH");
-  app.add_option("--names", source.names, "The class names")->type_name("FILE");
-  app.add_option_function<int>(
-         "--voc-origin", [&](int origin) { source.voc_origin = origin; },
-         "Whether VOC's pixels count from 0 or 1")
-      ->check(CLI::IsMember({0, 1}))
-      ->type_name("");
+void AddPlaceFlags(CLI::App& app, Flags& flags) {
+  const std::string group = "In place of discovery";
+  app.option_defaults()->group(group);
+  AddSourceFlags(app, flags.request.source, group);
   AddList(app, "--mount", flags.request.context.mounts,
           "Where a spec's container paths lie")
       ->type_name("HOST=CONTAINER");
@@ -256,7 +246,6 @@ absl::Status Run(Flags& flags) {
   }
   if (request.paths.empty()) request.paths = {"."};
   if (!flags.baseline.empty()) request.baseline = flags.baseline;
-  request.source.format = ParseFormat(flags.from);
 
   if (flags.write_baseline) return SaveBaseline(flags);
   if (flags.staged) return LintStaged(flags);
@@ -282,7 +271,7 @@ int RunDslint(std::vector<std::string> arguments) {
       ->type_name("");
   AddCheckFlags(app, flags);
   AddOutputFlags(app, flags);
-  AddSourceFlags(app, flags);
+  AddPlaceFlags(app, flags);
   app.footer(kExamples);
   return ParseAndRun(app, std::move(arguments), [&] { return Run(flags); });
 }

@@ -10,8 +10,9 @@ namespace {
 // 0 unless the whole text is an integer.
 int ParseSide(std::string_view text) {
   int side = 0;
-  const char* const last = text.data() + text.size();
-  return std::from_chars(text.data(), last, side).ptr == last ? side : 0;
+  const auto result =
+      std::from_chars(text.data(), text.data() + text.size(), side);
+  return result.ptr == text.data() + text.size() ? side : 0;
 }
 
 }  // namespace

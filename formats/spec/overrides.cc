@@ -70,7 +70,7 @@ absl::StatusOr<std::vector<SpecNode>> ParseValues(const FieldSchema& block,
   if (value.empty()) return std::vector<SpecNode>();
   const bool bare = field.type == FieldType::kString && value.front() != '"' &&
                     value.front() != '\'' &&
-                    !(field.repeated && value.front() == '[');
+                    (!field.repeated || value.front() != '[');
   const std::string text =
       fmt::format("{}: {}", field.name, bare ? SpecString(value) : value);
   std::vector<Problem> problems;
@@ -176,9 +176,9 @@ absl::Status Assign(std::span<const Step> path, std::string_view value,
 
 absl::Status ApplyOverride(std::string_view assignment, Spec& spec) {
   const absl::StatusOr<Assignment> parsed = ParseAssignment(assignment);
-  const absl::Status status =
-      parsed.ok() ? Assign(parsed->path, parsed->value, spec.tree)
-                  : parsed.status();
+  absl::Status status = parsed.ok()
+                            ? Assign(parsed->path, parsed->value, spec.tree)
+                            : parsed.status();
   if (status.ok()) return status;
   return WithHint(CannotRun("--set {}: {}", assignment, MessageOf(status)),
                   HintOf(status));

@@ -29,7 +29,8 @@ absl::StatusOr<std::shared_ptr<const Pixels>> ImageCache::Get(int sample) {
       source, experiment_.input, UsefulSize(experiment_, *source.size()));
   if (loaded.ok()) {
     auto pixels = std::make_shared<const Pixels>(*std::move(loaded));
-    if ((bytes_left_ -= pixels->byte_count()) >= 0) entry.pixels = pixels;
+    const int64_t bytes = pixels->byte_count();
+    if (bytes_left_.fetch_sub(bytes) >= bytes) entry.pixels = pixels;
     return pixels;
   }
   entry.unreadable = true;

@@ -11,7 +11,9 @@ template <int kChannels>
 void RenderRow(const PixelView image, const Affine to_image,
                const ColorChange color, const Normalizer normalizer, int first,
                int end, int y, float* row) {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
   for (int x = first; x < end; ++x) {
     RenderPixel<kChannels>(image, to_image, color, normalizer, x, y,
                            row + int64_t{x} * kChannels);

@@ -182,7 +182,7 @@ Detections DecodeYolo(const Model& model, std::span<const Head> heads,
       }
     }
   }
-  return SuppressOverlaps(std::move(candidates), config.nms_iou, config.top_k);
+  return SuppressOverlaps(candidates, config.nms_iou, config.top_k);
 }
 
 }  // namespace ds

@@ -23,6 +23,7 @@ std::optional<std::string> OurLayer(const std::string& layer) {
   unsigned stage = 0;
   unsigned block = 0;
   char part[16];
+  // NOLINTNEXTLINE(bugprone-*): two digits cannot overflow.
   if (std::sscanf(layer.c_str(), "layer%1u.%2u.%15s", &stage, &block, part) !=
           3 ||
       block >= 26 || !parts.contains(part)) {

@@ -85,7 +85,7 @@ absl::StatusOr<std::string> TrainIn(ResultsFolder& folder,
       WithCommas(std::ssize(input.validation.samples)));
   PrintNotice(Describe(memory));
   if (start.state.step > 0) Notice("Going on from {}.", start.path);
-  ASSIGN_OR_RETURN(const std::string model,
+  ASSIGN_OR_RETURN(std::string model,
                    Train(input,
                          {.results = folder.path,
                           .device = device,
@@ -94,7 +94,7 @@ absl::StatusOr<std::string> TrainIn(ResultsFolder& folder,
                           .time_limit_s = options.time_limit_s},
                          std::move(start), status));
   if (options.model_name.empty()) return model;
-  const std::string copy =
+  std::string copy =
       JoinPath(FolderOf(model),
                fmt::format("{}.safetensors", NameOf(options.model_name)));
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(model));

@@ -68,7 +68,7 @@ std::optional<std::string> RootOfAbsoluteNames(const Field& source,
   const Field root = source["image_directory_path"];
   const std::string folder(FolderOf(dataset.samples.front().name));
   const std::optional<std::string> own = paths.paths().FindFolder(folder);
-  const std::optional<std::string> found =
+  std::optional<std::string> found =
       own ? own : paths.Find(Kind::kFolder, root);
   if (!found) return std::nullopt;
   if (NormalPath(root.Text()) != "/") {

@@ -61,8 +61,8 @@ void DropOtherPictures(Opening& opening) {
       copies.insert(folder);
     } else if (!is_customary && opening.options.images.empty() &&
                // A few pictures among many labels are not the dataset's images.
-               !(labelled_splits.empty() &&
-                 4 * tally.images > std::ssize(dataset.stray_labels))) {
+               (!labelled_splits.empty() ||
+                4 * tally.images <= std::ssize(dataset.stray_labels))) {
       unrelated.insert(folder);
     }
   }

@@ -60,7 +60,7 @@ class YoloLayout {
       return PathFinder(folders_, DarknetStarts(home_), exists).Find(written);
     };
     if (is_darknet_) return anywhere();
-    const FoundPath found = PathFinder(folders_, {root_}, exists).Find(written);
+    FoundPath found = PathFinder(folders_, {root_}, exists).Find(written);
     if (found.kind != FoundPath::kMissing) return found;
     const FoundPath elsewhere = anywhere();
     return elsewhere.kind == FoundPath::kAsWritten ? elsewhere : found;

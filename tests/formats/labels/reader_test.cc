@@ -334,10 +334,10 @@ TEST(LabelEdits, ChangeOneObjectAndNothingElse) {
   std::string other = car;
   other[7] = '2';
   for (const File& file :
-       {Kitti("big car" + kKittiRest + "\r\ncar" + kKittiRest),
+       {Kitti(fmt::format("big car{0}\r\ncar{0}", kKittiRest)),
         Yolo("1 0.2 0.3 0.2 0.2\n0 0.2 0.3 0.2 0.2\n"),
-        Voc("\n " + kVocCar + "\n " + kVocCar + "\n"),
-        Coco(other + ",\n" + car)}) {
+        Voc(fmt::format("\n {0}\n {0}\n", kVocCar)),
+        Coco(fmt::format("{},\n{}", other, car))}) {
     const Sample sample = Open(file).samples.at(0);
     const Object& first = sample.objects.at(0);
     const auto after = [&](std::vector<TextEdit> edits) {
@@ -361,7 +361,7 @@ TEST(LabelEdits, ChangeOneObjectAndNothingElse) {
                                                        : "car";
     EXPECT_EQ(Summary(after(
                   RewriteClass(file.format, sample, first, file.text, label))),
-              kCar + ", " + kCar);
+              fmt::format("{0}, {0}", kCar));
   }
 }
 

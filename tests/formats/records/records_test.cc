@@ -27,6 +27,7 @@ constexpr char kTrain[] = "rec/train-00000-of-00001.tfrecord";
 
 std::vector<std::string> Faults(const Dataset& dataset) {
   std::vector<std::string> faults;
+  faults.reserve(dataset.problems.size());
   for (const Problem& problem : dataset.problems) {
     faults.push_back(fmt::format("{} {}: {}", problem.rule,
                                  NameOf(LocationOf(problem.status).path),

@@ -54,7 +54,11 @@ TEST_F(PruneAndExport, PruneReplacesNeitherItsSourceNorAForeignFile) {
   };
   EXPECT_THAT(prune_to(folder_ / "./model"), HasSubstr("being pruned"));
   EXPECT_THAT(prune_to(folder_.Write("tao.hdf5", "\x89HDF")),
-              HasSubstr("not a model of ours"));
+              HasSubstr("not from an earlier pruning"));
+  ASSERT_OK(
+      SaveModel(folder_ / "best.safetensors", NewModel(TinyExperiment())));
+  EXPECT_THAT(prune_to(folder_ / "best.safetensors"),
+              HasSubstr("not from an earlier pruning"));
 }
 
 TEST_F(PruneAndExport, ExportRefusesWhatOnlyTensorRtDoes) {

@@ -44,8 +44,9 @@ void FindTwins(const Sample& sample, std::vector<Twins>& twins) {
     const Entry& entry = entries[i];
     const float reach =
         (1 / kTwinIou - 1) * (entry.box.Width() + kSlant * entry.box.Height());
-    for (size_t j = i; j-- > 0 && i - j <= kMaxLookBack &&
-                       entry.key - entries[j].key <= reach;) {
+    for (size_t back = 1; back <= std::min<size_t>(i, kMaxLookBack); ++back) {
+      const size_t j = i - back;
+      if (entry.key - entries[j].key > reach) break;
       if (Iou(entry.box, entries[j].box) <= kTwinIou) continue;
       const auto [first, second] = std::minmax(entry.object, entries[j].object);
       twins.push_back({&sample, first, second});

@@ -426,7 +426,7 @@ extern const Rule kLabelMissing = {
         "lost files, its objects are learned as background. This is an error "
         "for KITTI, where TAO's converter crashes, and a note for up to a "
         "tenth of a YOLO set. Above a fifth, dsprep and dstrain stop.",
-    .hint = "label them; an empty label file marks a background image",
+    .hint = "label them; a label file without objects marks a background image",
     .severity = Severity::kWarning,
     .effect = Effect::kMend,
     .unsafe_fix = "write empty label files, for KITTI and YOLO",
