@@ -301,10 +301,10 @@ TEST(SpecOverrides, AreWrongUsageWhenTheyDoNotFit) {
 
 TEST(SpecPaths, TryTheDeepestMountThenTheSpecsFolderThenTheWorkingDirectory) {
   const SpecPaths paths("specs/a.txt",
-                        {{"/host", "/work"}, {"/disk", "/work/data/"}});
-  EXPECT_THAT(paths.Candidates("/work//data/x/"),
-              ElementsAre("/disk/x", "/host/data/x", "/work/data/x"));
-  EXPECT_THAT(paths.Candidates("/workshop"), ElementsAre("/workshop"));
+                        {{"/host", "/box"}, {"/disk", "/box/data/"}});
+  EXPECT_THAT(paths.Candidates("/box//data/x/"),
+              ElementsAre("/disk/x", "/host/data/x", "/box/data/x"));
+  EXPECT_THAT(paths.Candidates("/boxes"), ElementsAre("/boxes"));
   EXPECT_THAT(paths.Candidates("./x"), ElementsAre("specs/x", "x"));
 }
 
