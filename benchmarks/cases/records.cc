@@ -31,11 +31,15 @@ absl::Status Write(Bench& bench) {
 // the disk.
 absl::StatusOr<Timing> CompareResizing(Bench& bench, const PhotoSet& set) {
   ASSIGN_OR_RETURN(const std::string data, bench.Data(set));
+  // Twice each, or whoever goes first would fill the page cache for the other.
+  const TimingOptions options{.seconds = 60, .max_runs = 2};
   ASSIGN_OR_RETURN(Timing ours, bench.Time({"dsprep", "voc2rec", data, "-o",
-                                            "rec", "--resize", "608x608"}));
+                                            "rec", "--resize", "608x608"},
+                                           options));
   ASSIGN_OR_RETURN(
       const Timing peer,
-      bench.Time(Peer("opencv_resize", {data + "/JPEGImages", "608"})));
+      bench.Time(Peer("opencv_resize", {data + "/JPEGImages", "608"}),
+                 options));
   bench.Compare("Resize to 608x608, " + Described(bench, set), ours,
                 "OpenCV in Python", peer, 2);
   return ours;
