@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/command_line.h"
+#include "base/text.h"
 #include "formats/open_dataset.h"
 
 namespace ds {
@@ -15,11 +16,16 @@ inline CLI::Option* AddFormatFlag(CLI::App& command, const std::string& flag,
                                   const std::string& help) {
   return command
       .add_option_function<std::string>(
-          flag, [&](const std::string& name) { format = ParseFormat(name); },
+          flag,
+          [&](const std::string& name) {
+            format = ParseFormat(LowerCase(name));
+          },
           help)
-      ->transform(CLI::IsMember({"kitti", "voc", "yolo", "coco", "rec"},
-                                CLI::ignore_case)
-                      .description(""))
+      ->check([](const std::string& name) {
+        return ParseFormat(LowerCase(name))
+                   ? ""
+                   : "expected kitti|voc|yolo|coco|rec";
+      })
       ->type_name("kitti|voc|yolo|coco|rec");
 }
 

@@ -84,10 +84,9 @@ class Estimate {
                         std::min(ThreadCount(), experiment.training.batch_size);
   }
 
-  // On the CPU, a checkpoint is made in the memory that activations have left.
+  // A checkpoint's large blocks do not fit the holes that activations leave.
   int64_t Network(int slice) const {
-    return fixed_ + (room_.card ? slice * image_
-                                : std::max(slice * image_, checkpoint_));
+    return fixed_ + slice * image_ + (room_.card ? 0 : checkpoint_);
   }
   int64_t Loader() const { return loader_; }
   int64_t Host(int slice) const {
