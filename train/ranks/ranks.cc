@@ -1,0 +1,39 @@
+#include "train/ranks/ranks.h"
+
+#include <algorithm>
+
+namespace ds {
+
+void Ranks::StartSum(std::span<float> values) const {
+  if (count_ > 1 && !values.empty()) group_->StartSum(values);
+}
+
+void Ranks::WaitForSums() const {
+  if (count_ > 1) group_->WaitForSums();
+}
+
+std::vector<std::string> Ranks::GatherBytes(std::string_view bytes) const {
+  if (count_ == 1) return {std::string(bytes)};
+  const std::vector<size_t> sizes = Gather(bytes.size());
+  std::string padded(bytes);
+  padded.resize(std::max<size_t>(std::ranges::max(sizes), 1));
+  const std::string joined = group_->Concatenate(padded);
+  std::vector<std::string> all;
+  all.reserve(count_);
+  for (int rank = 0; rank < count_; ++rank)
+    all.push_back(joined.substr(rank * padded.size(), sizes[rank]));
+  return all;
+}
+
+absl::Status Ranks::Share(const absl::Status& status) const {
+  const std::vector<absl::StatusCode> codes = Gather(status.code());
+  const auto failure = std::ranges::find_if(
+      codes, [](absl::StatusCode it) { return it != absl::StatusCode::kOk; });
+  if (failure == codes.end()) return absl::OkStatus();
+  const int failed = failure - codes.begin();
+  const std::string text = GatherBytes(Describe(status))[failed];
+  if (failed == rank_) return status;
+  return MakeError(*failure, {}, fmt::format("rank {}: {}", failed, text));
+}
+
+}  // namespace ds
