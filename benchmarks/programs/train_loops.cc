@@ -2,6 +2,7 @@
 #include <benchmark/benchmark.h>
 
 #include "base/random.h"
+#include "tests/train/batches.h"
 #include "tests/train/experiments.h"
 #include "train/run/learner.h"
 
@@ -13,18 +14,17 @@ constexpr int kBatch = 8;
 
 Batch RandomBatch() {
   Random random({1});
-  Batch batch = {kInput, std::vector<float>(kBatch * kInput.Area() * 3)};
-  for (float& value : batch.values) value = random.Uniform(-100, 100);
-  for (int image = 0; image < kBatch; ++image) {
-    constexpr int kBoxes = 30;
-    batch.images.push_back({image * kBoxes, kBoxes});
-    for (int i = 0; i < kBoxes; ++i) {
+  std::vector<float> values(kBatch * kInput.Area() * 3);
+  for (float& value : values) value = random.Uniform(-100, 100);
+  std::vector<std::vector<Target>> lists(kBatch);
+  for (std::vector<Target>& targets : lists) {
+    for (int i = 0; i < 30; ++i) {
       const float x = random.Uniform(0, 350);
       const float y = random.Uniform(0, 350);
-      batch.targets.push_back({{x, y, x + 40, y + 60}, i % 3});
+      targets.push_back({{x, y, x + 40, y + 60}, i % 3});
     }
   }
-  return batch;
+  return BatchOf(kInput, values, lists);
 }
 
 void Step(benchmark::State& state, Experiment experiment) {

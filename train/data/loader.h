@@ -1,47 +1,40 @@
 // Augmented batches. What a step's batch holds follows from the seed and the
-// step alone, so resuming needs no state and threads change nothing.
+// step alone, so resuming needs no state, and threads and ranks change nothing.
 #pragma once
 
 #include <cstdint>
-#include <future>
-#include <vector>
+#include <memory>
 
-#include "train/data/image_cache.h"
+#include "train/data/batch.h"
 #include "validate/training_input.h"
 
 namespace ds {
 
-struct Batch {
-  Size size;
-  std::vector<float> values;  // [image][row][column][channel], normalised.
-  std::vector<ImageTargets> images;
-  std::vector<Target> targets;
-};
-
 // An epoch shows every sample once; its last batch is filled up with others.
+// Here and below, the experiment's batch size is that of all ranks together.
 int64_t StepsPerEpoch(const TrainingInput& input);
+
+struct LoaderOptions {
+  Device device;
+  int rank = 0;
+  int ranks = 1;            // At most the batch size. Shares differ by 0 or 1.
+  int64_t cache_bytes = 0;  // For decoded images on the host.
+  int64_t first_step = 0;
+};
 
 class Loader {
  public:
   // `input` must outlive the loader.
-  Loader(const TrainingInput& input, int64_t cache_bytes, int64_t first_step);
+  Loader(const TrainingInput& input, const LoaderOptions& options);
+  ~Loader();
 
-  // Valid until the next call. Meanwhile other threads make the one after it.
+  // Valid until the next call. Meanwhile other threads prepare the one after
+  // it; they never call the device.
   absl::StatusOr<const Batch*> Next();
 
  private:
-  void StartAhead();
-  absl::Status Fill(int64_t step, Batch& batch);
-
-  const TrainingInput& input_;
-  const std::vector<Size> sizes_;
-  ImageCache cache_;
-  int64_t next_step_;
-  int64_t ordered_epoch_ = -1;
-  std::vector<int> order_;
-  Batch current_;
-  Batch ahead_;
-  std::future<absl::Status> filling_;  // Last, so that it is joined first.
+  class Engine;
+  std::unique_ptr<Engine> engine_;
 };
 
 }  // namespace ds

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "train/data/render.h"
+
 namespace ds {
 
 std::vector<TrainingPicture> PicturesOf(const Batch& batch,
@@ -9,8 +11,9 @@ std::vector<TrainingPicture> PicturesOf(const Batch& batch,
   constexpr size_t kMost = 8;
   const int channels = experiment.input.channels;
   const Normalizer normalizer = NormalizerOf(experiment.input);
-  const float* value = batch.values.data();
-  std::vector<TrainingPicture> pictures(std::min(kMost, batch.images.size()));
+  const std::vector<std::byte> bytes = batch.values.Download();
+  const float* value = reinterpret_cast<const float*>(bytes.data());
+  std::vector<TrainingPicture> pictures(std::min(kMost, batch.shown.size()));
   for (size_t i = 0; i < pictures.size(); ++i) {
     auto& [pixels, boxes] = pictures[i];
     pixels.create(batch.size.height, batch.size.width, CV_8UC3);
@@ -22,9 +25,7 @@ std::vector<TrainingPicture> PicturesOf(const Batch& batch,
             (value[from] - normalizer.offset[from]) / normalizer.gain * 255);
       }
     }
-    const ImageTargets& image = batch.images[i];
-    for (const auto& [box, label] :
-         std::span(batch.targets).subspan(image.first, image.count)) {
+    for (const auto& [box, label] : batch.shown[i].targets) {
       boxes.push_back(label == Target::kIgnore
                           ? LabelledBox{box, "", LabelledBox::kGrey}
                           : LabelledBox{box, experiment.classes[label], label});

@@ -3,7 +3,8 @@
 
 #include <vector>
 
-#include "train/data/loader.h"
+#include "formats/spec/experiment.h"
+#include "train/data/batch.h"
 #include "train/report/training_report.h"
 
 namespace ds {

@@ -38,10 +38,7 @@ Learner::Learner(const Experiment& experiment, Model model, Device device,
                FreezingOf(experiment)),
       loss_(MakeLoss(model_, device)),
       optimizer_(experiment.training.optimizer, network_, device),
-      tally_(device, 1),
-      values_(device),
-      images_(device),
-      targets_(device) {}
+      tally_(device, 1) {}
 
 void Learner::Step(const Batch& batch, double rate, int64_t step) {
   for (bool done = false; !done;) {
@@ -68,25 +65,24 @@ void Learner::DropGradients() {
 }
 
 void Learner::AddGradients(const Batch& batch, int64_t step) {
-  const float* const values = values_.Of(batch.values);
-  const ImageTargets* const images = images_.Of(batch.images);
-  const Target* const targets = targets_.Of(batch.targets);
-  const int size = batch.images.size();
+  const auto* values = reinterpret_cast<const float*>(batch.values.data());
+  const int64_t image_floats = batch.size.Area() * model_.input.channels;
+  const int size = batch.count();
   const int slices = (size + slice_ - 1) / slice_;
   for (int slice = 0; slice < slices; ++slice) {
     const int first = size * slice / slices;
     const int count = size * (slice + 1) / slices - first;
-    float target_count = 0;
+    float target_share = 0;
     for (int i = first; i < first + count; ++i)
-      target_count += batch.images[i].count;
-    const float share = 1.f * count / size;
+      target_share += batch.shown[i].target_share;
+    const float share = 1.f * count / batch.whole_images;
 
-    const std::span heads = network_.Forward(
-        {values + batch.values.size() / size * first, count, batch.size},
-        1 - std::pow(1 - MomentumAt(step), share));
+    const std::span heads =
+        network_.Forward({values + image_floats * first, count, batch.size},
+                         1 - std::pow(1 - MomentumAt(step), share));
     loss_->Compute(heads,
-                   {batch.size, count, images + first, targets, share,
-                    target_count / std::max<size_t>(batch.targets.size(), 1)},
+                   {batch.size, count, batch.images.data() + first,
+                    batch.targets.data(), share, target_share},
                    &tally_.data()->step);
     network_.Backward();
   }

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "train/data/loader.h"
+#include "train/data/batch.h"
 #include "train/detectors/detector.h"
 #include "train/run/optimizer.h"
 
@@ -48,9 +48,6 @@ class Learner {
   std::unique_ptr<Loss> loss_;
   Optimizer optimizer_;
   Buffer<Tally> tally_;
-  Staged<float> values_;
-  Staged<ImageTargets> images_;
-  Staged<Target> targets_;
 };
 
 }  // namespace ds

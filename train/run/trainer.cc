@@ -10,6 +10,7 @@
 #include "base/output_file.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "train/data/loader.h"
 #include "train/data/pictures.h"
 #include "train/network/model_file.h"
 #include "train/report/score_tables.h"
@@ -57,7 +58,9 @@ class Trainer {
         state_(start.state),
         earlier_s_(state_.elapsed_s),
         first_step_(state_.step),
-        loader_(input, sitting.cache_bytes, state_.step),
+        loader_(input, {.device = sitting.device,
+                        .cache_bytes = sitting.cache_bytes,
+                        .first_step = state_.step}),
         learner_(input.experiment, std::move(start.model), sitting.device,
                  state_.slice) {}
 

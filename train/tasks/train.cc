@@ -1,4 +1,5 @@
 #include "train/tasks/train.h"
+#include "train/data/loader.h"
 
 #include "base/console.h"
 #include "base/files.h"

@@ -26,8 +26,8 @@ class Batches : public testing::Test {
     input_.experiment.training.batch_size = 4;
   }
 
-  Batch BatchAt(int64_t step, int64_t cache_bytes = 0) const {
-    Loader loader(input_, cache_bytes, step);
+  Batch BatchAt(int64_t step, int rank = 0, int ranks = 1) const {
+    Loader loader(input_, {.rank = rank, .ranks = ranks, .first_step = step});
     return *loader.Next().value();
   }
 
@@ -91,34 +91,54 @@ TEST_F(Batches, BoxesFollowZoomShiftAndRotation) {
 TEST_F(Batches, DependOnlyOnTheSeedAndTheStep) {
   input_.experiment.augmentation =
       JitterAugmentation{.hue = 0.1, .jitter = 0.3, .mosaic_probability = 0.5};
-  Loader loader(input_, 1 << 30, 0);
+  Loader loader(input_, {.cache_bytes = 1 << 30});
   for (int step = 0; step < 5; ++step) {
     ASSERT_OK_AND_ASSIGN(const Batch* const batch, loader.Next());
-    EXPECT_TRUE(batch->values == BatchAt(step).values) << step;
+    EXPECT_TRUE(batch->values.Download() == BatchAt(step).values.Download())
+        << step;
   }
   const Batch before = BatchAt(0);
   ++input_.experiment.seed;
-  EXPECT_FALSE(before.values == BatchAt(0).values);
+  EXPECT_FALSE(before.values.Download() == BatchAt(0).values.Download());
 }
 
-TEST_F(Batches, AnEpochShowsEachImageOnce) {
+TEST_F(Batches, AnEpochShowsEachImageOnceAcrossRanks) {
   for (const int first : {0, 2}) {
-    std::set<float> corners;
+    std::set<int> samples;
     for (const int step : {first, first + 1}) {
-      const Batch batch = BatchAt(step);
-      for (const ImageTargets& image : batch.images) {
-        const Box box = batch.targets[image.first].box;
-        corners.insert(box.x_min * 1000 + box.y_min);
+      for (const int rank : {0, 1, 2}) {
+        for (const BatchImage& image : BatchAt(step, rank, 3).shown)
+          samples.insert(image.sample);
       }
     }
-    EXPECT_EQ(corners.size(), 8);
+    EXPECT_EQ(samples.size(), 8);
+  }
+}
+
+TEST_F(Batches, AreTheSameWhateverTheNumberOfRanks) {
+  input_.experiment.augmentation =
+      JitterAugmentation{.hue = 0.1, .jitter = 0.3, .mosaic_probability = 0.5};
+  const Batch whole = BatchAt(3);
+  for (const int ranks : {2, 3, 4}) {
+    std::vector<std::byte> values;
+    float target_share = 0;
+    for (int rank = 0; rank < ranks; ++rank) {
+      const Batch share = BatchAt(3, rank, ranks);
+      EXPECT_EQ(share.whole_images, 4);
+      EXPECT_EQ(share.whole_targets, whole.whole_targets);
+      std::ranges::copy(share.values.Download(), std::back_inserter(values));
+      for (const BatchImage& image : share.shown)
+        target_share += image.target_share;
+    }
+    EXPECT_TRUE(values == whole.values.Download()) << ranks;
+    EXPECT_NEAR(target_share, 1, 1e-6);
   }
 }
 
 TEST_F(Batches, OneUnreadableImageIsSkippedAndMoreAreNot) {
   for (const size_t lost : {1, 2}) {
     std::filesystem::resize_file(input_.training.samples[lost].image.path, 100);
-    Loader loader(input_, 0, 0);
+    Loader loader(input_, {});
     EXPECT_EQ(loader.Next().ok() && loader.Next().ok(), lost == 1);
   }
 }

@@ -1,6 +1,7 @@
 #include "train/run/memory_plan.h"
 
 #include "tests/support/testing.h"
+#include "tests/train/batches.h"
 #include "tests/train/experiments.h"
 #include "train/detectors/yolo_graph.h"
 #include "train/run/learner.h"
@@ -59,13 +60,12 @@ TEST(Slices, AddUpToTheWholeBatch) {
   // With every batch norm frozen, no image affects another.
   experiment.backbone.frozen_batch_norm = true;
   for (Node& node : model.graph.nodes) node.block = 0;
-  Batch batch = {
-      {96, 64},
-      std::vector<float>(3 * 96 * 64 * 3),
-      {{0, 2}, {2, 0}, {2, 1}},
-      {{{5, 5, 40, 30}, 0}, {{50, 20, 70, 60}, 1}, {{30, 10, 50, 30}, 2}}};
-  for (size_t i = 0; i < batch.values.size(); ++i)
-    batch.values[i] = i * i % 251;
+  std::vector<float> values(3 * 96 * 64 * 3);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = i * i % 251;
+  const Batch batch = BatchOf({96, 64}, values,
+                              {{{{5, 5, 40, 30}, 0}, {{50, 20, 70, 60}, 1}},
+                               {},
+                               {{{30, 10, 50, 30}, 2}}});
   for (const bool mean_losses : {false, true}) {
     std::get<YoloConfig>(model.detector).mean_losses = mean_losses;
     const auto bias_after_a_step = [&](int slice) {

@@ -3,6 +3,7 @@
 #include "formats/open_dataset.h"
 #include "tests/support/testing.h"
 #include "tests/train/experiments.h"
+#include "train/data/loader.h"
 #include "train/eval/evaluator.h"
 #include "train/run/learner.h"
 #include "train/run/predict.h"
@@ -23,7 +24,7 @@ double MapAfter(int steps, Experiment experiment) {
       .source_of = {0, 0, 0, 0}};
   const Device device = OpenDevice("").value();
   Learner learner(experiment, NewModel(experiment), device, 4);
-  Loader loader(input, 1 << 20, 0);
+  Loader loader(input, {.cache_bytes = 1 << 20});
   for (int step = 1; step <= steps; ++step) {
     const double rate = 1e-3 * std::min(step / 5.0, 1.0) *
                         std::min(2 - 2.0 * step / steps, 1.0);

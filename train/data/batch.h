@@ -1,0 +1,37 @@
+// One rank's share of a step's batch.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "train/compute/device.h"
+#include "train/detectors/loss_input.h"
+
+namespace ds {
+
+// What the host knows of one image of a batch.
+struct BatchImage {
+  int sample = 0;  // In a mosaic, that of the first tile.
+  std::vector<Target> targets;
+  // Over all ranks these add up to 1, unless the whole batch has no targets.
+  float target_share = 0;
+};
+
+struct Batch {
+  Size size;
+  std::vector<BatchImage> shown;  // This rank's images.
+  int whole_images = 0;           // Those of all ranks.
+  int whole_targets = 0;
+
+  // In the device's memory, and filled for all work that is queued from now
+  // on. A loader's batches all lie at the same addresses, in buffers that have
+  // room for its largest size and for as many targets as a batch can have.
+  Precision precision = Precision::kFloat32;  // Of the values.
+  Buffer<std::byte> values;  // [image][row][column][channel], normalised.
+  Buffer<ImageTargets> images;
+  Buffer<Target> targets;
+
+  int count() const { return shown.size(); }
+};
+
+}  // namespace ds
