@@ -19,3 +19,10 @@ add_library(LibTorch::cpu INTERFACE IMPORTED)
 # Searched after the system's headers, which the wheel's protobuf and fmt must not shadow.
 target_compile_options(LibTorch::cpu INTERFACE "SHELL:-idirafter ${LibTorch_INCLUDE_DIR}")
 target_link_libraries(LibTorch::cpu INTERFACE ${LibTorch_CPU} ${LibTorch_C10})
+
+find_library(LibTorch_CUDA torch_cuda HINTS ${TORCH_ROOT}/lib)
+find_library(LibTorch_C10_CUDA c10_cuda HINTS ${TORCH_ROOT}/lib)
+if(LibTorch_CUDA)
+  add_library(LibTorch::cuda INTERFACE IMPORTED)
+  target_link_libraries(LibTorch::cuda INTERFACE ${LibTorch_CUDA} ${LibTorch_C10_CUDA} LibTorch::cpu)
+endif()

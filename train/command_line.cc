@@ -1,5 +1,7 @@
 #include "train/command_line.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -9,6 +11,7 @@
 #include "base/command_line.h"
 #include "base/console.h"
 #include "formats/source_flags.h"
+#include "train/compute/device.h"
 #include "train/tasks/evaluate.h"
 #include "train/tasks/export.h"
 #include "train/tasks/inference.h"
@@ -128,6 +131,14 @@ void AddDeviceFlag(CLI::App& task, std::string& device) {
   task.add_option("--device", device, "Default: CUDA if there is a card")
       ->type_name("cpu|cuda")
       ->check(CLI::IsMember({"cpu", "cuda"}).description(""));
+  task.add_option_function<std::vector<std::string>>(
+          "--on-host", MoveToHost, "Take this work away from the card")
+      ->type_name(fmt::format("{}", fmt::join(kWorkNames, ",")))
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(std::vector<std::string>(kWorkNames.begin(),
+                                                     kWorkNames.end()))
+                  .description(""));
 }
 
 Task AddTrain(CLI::App& app) {

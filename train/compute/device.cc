@@ -2,7 +2,8 @@
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
-#include <ATen/ops/zeros.h>
+#include <ATen/ops/ones.h>
+#include <c10/core/CPUAllocator.h>
 #include <dlfcn.h>
 #include <malloc.h>
 #include <unistd.h>
@@ -14,7 +15,8 @@
 #include "base/console.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "train/cuda/kernels.h"
+#include "train/compute/card.h"
+#include "train/cuda/runtime.h"
 
 namespace ds {
 namespace {
@@ -53,16 +55,27 @@ bool CpuHasBFloat16() {
 #endif
 }
 
-Precision ChoosePrecision(bool has_bfloat16) {
+constexpr std::array kPrecisionNames = {"float32", "bfloat16", "float16"};
+
+decltype(Device::on_host) moved_to_host = {};
+
+absl::StatusOr<Device> DeviceOf(bool cuda, Precision fastest) {
+  Device device = {.cuda = cuda, .precision = fastest, .on_host = moved_to_host};
   const char* const asked = std::getenv("DSKIT_PRECISION");
-  const bool bfloat16 =
-      asked && *asked ? asked == std::string_view("bfloat16") : has_bfloat16;
-  return bfloat16 ? Precision::kBFloat16 : Precision::kFloat32;
+  if (asked == nullptr || *asked == '\0') return device;
+  const auto* const name =
+      std::ranges::find(kPrecisionNames, std::string_view(asked));
+  if (name == kPrecisionNames.end()) {
+    return WithHint(CannotRun("DSKIT_PRECISION is '{}'", asked),
+                    "set it to float32, bfloat16 or float16, or unset it");
+  }
+  device.precision = static_cast<Precision>(name - kPrecisionNames.begin());
+  return device;
 }
 
 bool HasNvidiaDriver() { return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
 
-Device OpenCpu() {
+absl::StatusOr<Device> OpenCpu() {
   // Every step frees and allocates the same large arrays. Were they returned to
   // the system, faulting them in again would take a fifth of the step.
   mallopt(M_MMAP_MAX, 0);
@@ -71,45 +84,61 @@ Device OpenCpu() {
   // Dead channels decay into subnormal numbers, which take 100 cycles each.
 #pragma omp parallel
   at::Context::setFlushDenormal(true);
-  return {.precision = ChoosePrecision(CpuHasBFloat16())};
+  return DeviceOf(/*cuda=*/false, CpuHasBFloat16() ? Precision::kBFloat16 : Precision::kFloat32);
 }
 
-absl::StatusOr<Device> OpenCuda() {
-  if (!HasNvidiaDriver()) return CannotRun("there is no NVIDIA driver");
+// The card's fastest precision.
+absl::StatusOr<Precision> OpenCuda() try {
   if constexpr (kHasCudaKernels) {
-    if (const char* const why = WhyNoCuda()) return CannotRun("{}", why);
-    // Loaded only now, since it takes a second. It registers its operators.
-    if (dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_GLOBAL) == nullptr) {
-      return CannotRun("this Torch has no CUDA: {}", dlerror());
-    }
+    const Card card = CudaCard();
+    RETURN_IF_ERROR(CheckCard(card));
+    CudaLoadTorch();
     at::globalContext().lazyInitDevice(at::kCUDA);
     at::globalContext().setBenchmarkCuDNN(true);
-    return Device{.cuda = true,
-                  .precision = ChoosePrecision(CudaHasBFloat16())};
+    CudaJoinThread();
+    at::ones({1}, at::kCUDA).item();  // Torch may lack kernels for it too.
+    return card.HasBFloat16() ? Precision::kBFloat16 : Precision::kFloat16;
   }
-  return CannotRun("this dstrain was built without the CUDA Toolkit");
+  return WithHint(CannotRun("this dstrain was built without CUDA"),
+                  "build it with ./dev, which installs NVIDIA's compiler");
+} catch (const std::exception& error) {
+  return CannotRun("{}", SplitLines(error.what()).at(0));
+}
+
+std::shared_ptr<void> Allocate(c10::Allocator& allocator, size_t bytes) {
+  const auto block = std::make_shared<c10::DataPtr>(allocator.allocate(bytes));
+  return {block, block->get()};
 }
 
 }  // namespace
 
+void MoveToHost(const std::vector<std::string>& names) {
+  for (size_t work = 0; work < kWorkNames.size(); ++work)
+    moved_to_host[work] = std::ranges::count(names, kWorkNames[work]) > 0;
+}
+
 absl::StatusOr<Device> OpenDevice(const std::string& name) {
   if (name == "cpu" || (name.empty() && !HasNvidiaDriver())) return OpenCpu();
-  absl::StatusOr<Device> device = OpenCuda();
-  if (device.ok()) return device;
-  const std::string why = MessageOf(device.status());
+  const absl::StatusOr<Precision> fastest = OpenCuda();
+  if (fastest.ok()) return DeviceOf(/*cuda=*/true, *fastest);
+  const std::string why = MessageOf(fastest.status());
+  const std::string mend = HintOf(fastest.status());
   if (!name.empty()) {
     return WithHint(CannotRun("cannot use CUDA: {}", why),
-                    "--device cpu runs without it");
+                    mend.empty() ? "--device cpu runs without it"
+                                 : mend + "; --device cpu runs without it");
   }
-  Notice("Using the CPU, not CUDA: {}.", why);
+  Notice("Using the CPU, not CUDA: {}{}.", why, mend.empty() ? "" : "; " + mend);
   return OpenCpu();
 }
 
 std::string Describe(Device device) {
-  return fmt::format(
-      "{}, {}",
-      device.cuda ? "CUDA" : "the CPU, " + Counted(ThreadCount(), "thread"),
-      device.precision == Precision::kFloat32 ? "float32" : "bfloat16");
+  std::string where = "the CPU, " + Counted(ThreadCount(), "thread");
+  if constexpr (kHasCudaKernels) {
+    if (device.cuda) where = "CUDA, " + CudaCard().name;
+  }
+  return fmt::format("{}, {}", where,
+                     kPrecisionNames[static_cast<int>(device.precision)]);
 }
 
 std::optional<int64_t> FreeCardBytes(Device device) {
@@ -126,19 +155,97 @@ bool IsOutOfMemory(const std::exception& error) {
          std::strstr(error.what(), "can't allocate memory");
 }
 
+absl::Status StatusOf(const std::exception& error) {
+  // Torch's messages go on with a trace of its own code.
+  const std::string_view line = SplitLines(error.what()).at(0);
+  if (IsOutOfMemory(error) ||
+      !(line.starts_with("CUDA") || line.starts_with("cuDNN")))
+    return CannotRun("{}", line);
+  return WithHint(
+      CannotRun("the card failed: {}", line),
+      "--on-host render,decode,loss,launch leaves it only the network, and "
+      "--device cpu leaves it nothing");
+}
+
 std::shared_ptr<void> AllocateZeros(Device device, size_t bytes) {
-  const auto tensor = std::make_shared<at::Tensor>(at::zeros(
-      {static_cast<int64_t>(bytes)},
-      at::TensorOptions(at::kByte).device(device.cuda ? at::kCUDA : at::kCPU)));
-  return {tensor, tensor->data_ptr()};
+  if constexpr (kHasCudaKernels) {
+    if (device.cuda) {
+      CudaJoinThread();
+      std::shared_ptr<void> memory =
+          Allocate(*c10::GetAllocator(at::kCUDA), bytes);
+      StartZeroing(device, memory.get(), bytes);
+      CudaFinish();  // The copy stream may be the next to write there.
+      return memory;
+    }
+  }
+  std::shared_ptr<void> memory = Allocate(*c10::GetCPUAllocator(), bytes);
+  StartZeroing(device, memory.get(), bytes);
+  return memory;
+}
+
+std::shared_ptr<void> AllocatePinned(Device device, size_t bytes) {
+  if constexpr (kHasCudaKernels) {
+    if (device.cuda && bytes > 0) return CudaAllocatePinned(bytes);
+  }
+  return Allocate(*c10::GetCPUAllocator(), bytes);
 }
 
 void CopyBytes(Device device, void* to, const void* from, size_t bytes) {
+  StartCopy(device, Stream::kCompute, to, from, bytes);
+  if constexpr (kHasCudaKernels) {
+    if (device.cuda) CudaFinish();
+  }
+}
+
+void StartCopy(Device device, Stream stream, void* to, const void* from,
+               size_t bytes) {
   if (bytes == 0) return;
   if constexpr (kHasCudaKernels) {
-    if (device.cuda) return CudaCopy(to, from, bytes);
+    if (device.cuda) return CudaCopy(stream == Stream::kCopy, to, from, bytes);
   }
   std::memcpy(to, from, bytes);
+}
+
+void StartZeroing(Device device, void* to, size_t bytes) {
+  if (bytes == 0) return;
+  if constexpr (kHasCudaKernels) {
+    if (device.cuda) return CudaZero(to, bytes);
+  }
+  std::memset(to, 0, bytes);
+}
+
+Event::Event(Device device) {
+  if constexpr (kHasCudaKernels) {
+    if (device.cuda) event_ = CudaNewEvent();
+  }
+}
+
+void Event::Mark(Stream stream) const {
+  if constexpr (kHasCudaKernels) {
+    if (event_) CudaMark(event_.get(), stream == Stream::kCopy);
+  }
+}
+
+void Event::HoldUp(Stream stream) const {
+  if constexpr (kHasCudaKernels) {
+    if (event_) CudaHoldUp(event_.get(), stream == Stream::kCopy);
+  }
+}
+
+void Event::Wait() const {
+  if constexpr (kHasCudaKernels) {
+    if (event_) CudaWait(event_.get());
+  }
+}
+
+std::vector<float> Download(Device device, Numbers from, size_t count) {
+  return WithType(from.precision, from.data, [&](const auto* data) {
+    std::vector<float> values;
+    values.reserve(count);
+    for (const auto value : Download(device, data, count))
+      values.push_back(Widen(value));
+    return values;
+  });
 }
 
 }  // namespace ds

@@ -1,6 +1,6 @@
 // Runs a per-element body on a device. A body is a trivially copyable struct
 // from a *_math.h header, whose pointers lead into that device's memory; each
-// is listed once in train/cuda/kernels.cu. On the CPU no result depends on the
+// is listed once in a .cu file of train/cuda/. On the CPU no result depends on the
 // number of threads.
 #pragma once
 

@@ -1,5 +1,5 @@
 # Turing, Ampere, Hopper and both Blackwells; newer cards compile the last one's PTX.
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100-real 120)
 endif()
 enable_language(CUDA)
@@ -8,9 +8,21 @@ set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 find_package(CUDAToolkit REQUIRED)
 
-add_library(dskit_cuda STATIC kernels.cu)
+set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
+file(GLOB kernels CONFIGURE_DEPENDS *.cu)
+add_library(dskit_cuda STATIC runtime.cc ${kernels})
 target_include_directories(dskit_cuda PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(dskit_cuda PRIVATE DSKIT_CUDA=1)
-target_compile_options(dskit_cuda PRIVATE --expt-relaxed-constexpr
-  $<$<BOOL:${DSKIT_WERROR}>:--Werror=all-warnings>)
+target_compile_options(dskit_cuda PRIVATE
+  $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>
+  $<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${DSKIT_WERROR}>>:--Werror=all-warnings>)
 target_link_libraries(dskit_cuda PRIVATE CUDA::cudart_static)
+
+# What needs Torch's CUDA library is a module, loaded only where there is a card.
+add_library(dskit_torch_cuda MODULE torch_module.cc)
+target_include_directories(dskit_torch_cuda PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(dskit_torch_cuda PRIVATE LibTorch::cuda CUDA::cudart_static)
+target_link_options(dskit_torch_cuda PRIVATE LINKER:--no-undefined)
+set_target_properties(dskit_torch_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_dependencies(dskit_cuda dskit_torch_cuda)
+install(TARGETS dskit_torch_cuda DESTINATION lib)

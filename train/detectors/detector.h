@@ -25,9 +25,17 @@ class Loss {
   virtual ~Loss() = default;
 
   // Writes the heads' gradients and adds the slice's terms to `sums`, which is
-  // in the device's memory too. Never waits for the device.
+  // in the device's memory too. The call is recorded once for each shape and
+  // then replayed, so it must never wait for the device, pass kernels no value
+  // that changes between steps, and allocate only for a larger shape than any
+  // before.
   virtual void Compute(std::span<const Head> heads, const LossInput& input,
                        Sums* sums) = 0;
+
+  // What it gathers over an epoch, in the device's memory. Compute leaves it
+  // alone and adds to LossInput::epoch_sums, whence it comes here once it is
+  // summed over all ranks, and only from good steps.
+  virtual std::span<Sums> EpochSums() { return {}; }
 
   // Lets the loss weigh its terms anew. `epoch` counts from 1.
   virtual void EndEpoch(int epoch) = 0;

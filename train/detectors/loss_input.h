@@ -41,8 +41,20 @@ struct LossInput {
   const ImageTargets* images = nullptr;
   const Target* targets = nullptr;
   // The losses of a batch's slices add up to the loss of the whole batch.
-  float image_share = 1;   // Of the batch's images, those in this slice.
-  float target_share = 1;  // Likewise of its targets.
+  float image_share = 1;  // Of the batch's images, those in this slice.
+  // How many targets the whole batch has. It changes from step to step, so it
+  // is in the device's memory. If null, targets count as evenly spread.
+  const int* batch_targets = nullptr;
+  // Where to add this slice's part of Loss::EpochSums(). May be null.
+  Sums* epoch_sums = nullptr;
+
+  // Of the batch's targets, those in this slice. For kernels only.
+  DS_HOST_DEVICE float TargetShare() const {
+    if (batch_targets == nullptr || *batch_targets == 0) return image_share;
+    float count = 0;
+    for (int i = 0; i < image_count; ++i) count += images[i].count;
+    return count / *batch_targets;
+  }
 };
 
 }  // namespace ds

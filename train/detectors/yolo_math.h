@@ -233,7 +233,7 @@ struct YoloPredictionLoss {
     }
     if (target == nullptr) return {};
 
-    scale *= counts ? input.target_share / (*counts)[0]
+    scale *= counts ? input.TargetShare() / (*counts)[0]
                     : input.image_share / input.image_count;
     const float object_loss =
         Score(logits[kObjectness], true, scale, gradients[kObjectness]);

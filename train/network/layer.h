@@ -19,6 +19,11 @@ namespace ds {
 // All activations are NCHW in shape and channels-last in memory.
 using Tensors = std::vector<at::Tensor>;
 
+inline at::ScalarType TypeOf(Precision precision) {
+  return std::array{at::kFloat, at::kBFloat16,
+                    at::kHalf}[static_cast<int>(precision)];
+}
+
 // Views of the flat buffers. What a layer lacks is undefined, and so is the
 // gradient of what does not learn.
 class LayerWeights {

@@ -46,7 +46,7 @@ class Network::Engine {
   std::span<const Head> Forward(const Images& images, const Pass& pass) {
     const c10::InferenceMode without_autograd;
     values_.assign(NodeCount(), {});
-    values_[0] = View(const_cast<float*>(images.values),
+    values_[0] = View({const_cast<void*>(images.values), images.precision},
                       {images.count, images.size.height, images.size.width,
                        graph_.nodes[0].channels})
                      .to(ActivationType());
@@ -93,16 +93,15 @@ class Network::Engine {
   NodeId NodeCount() const { return graph_.nodes.size(); }
 
   at::ScalarType ActivationType() const {
-    return device_.precision == Precision::kFloat32 ? at::kFloat
-                                                    : at::kBFloat16;
+    return TypeOf(device_.precision);
   }
 
   // Torch's view of our memory, with the channels second where there are four
   // axes.
-  at::Tensor View(float* data, at::IntArrayRef shape) const {
+  at::Tensor View(Numbers numbers, at::IntArrayRef shape) const {
     const at::Tensor view =
-        at::from_blob(data, shape,
-                      at::TensorOptions(at::kFloat)
+        at::from_blob(numbers.data, shape,
+                      at::TensorOptions(TypeOf(numbers.precision))
                           .device(device_.cuda ? at::kCUDA : at::kCPU));
     return shape.size() == 4 ? view.permute({0, 3, 1, 2}) : view;
   }
@@ -112,17 +111,17 @@ class Network::Engine {
     for (const auto& [parameter, offset] : layout.entries) {
       LayerWeights& mine = bound[parameter.node];
       mine.value(parameter.role) =
-          View(weights.data() + offset, parameter.shape);
+          View({weights.data() + offset}, parameter.shape);
       if (offset < std::ssize(gradients_)) {
         mine.gradient(parameter.role) =
-            View(gradients_.data() + offset, parameter.shape);
+            View({gradients_.data() + offset}, parameter.shape);
       }
     }
     layers_.clear();
     for (NodeId id = 0; id < NodeCount(); ++id) {
       const Node& node = graph_.nodes[id];
       std::unique_ptr<Layer> layer;
-      if (!device_.cuda && !device_.torch_layers) {
+      if (!device_.cuda && !device_.torch_layers && device_.precision != Precision::kFloat16) {
         layer = MakeCpuLayer(node, bound[id], device_.precision);
       }
       layers_.push_back(layer ? std::move(layer)

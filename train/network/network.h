@@ -13,11 +13,12 @@
 
 namespace ds {
 
-// Normalised float32 [image][row][column][channel], in the device's memory.
+// Normalised [image][row][column][channel], in the device's memory.
 struct Images {
-  const float* values = nullptr;
+  const void* values = nullptr;
   int count = 0;
   Size size;
+  Precision precision = Precision::kFloat32;  // Best Device::InputPrecision().
 };
 
 class Network {

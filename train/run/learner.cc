@@ -38,7 +38,8 @@ Learner::Learner(const Experiment& experiment, Model model, Device device,
                FreezingOf(experiment)),
       loss_(MakeLoss(model_, device)),
       optimizer_(experiment.training.optimizer, network_, device),
-      tally_(device, 1) {}
+      tally_(device, 1),
+      batch_targets_(device, 1) {}
 
 void Learner::Step(const Batch& batch, double rate, int64_t step) {
   for (bool done = false; !done;) {
@@ -67,14 +68,12 @@ void Learner::DropGradients() {
 void Learner::AddGradients(const Batch& batch, int64_t step) {
   const auto* values = reinterpret_cast<const float*>(batch.values.data());
   const int64_t image_floats = batch.size.Area() * model_.input.channels;
+  batch_targets_.Upload({&batch.whole_targets, 1});
   const int size = batch.count();
   const int slices = (size + slice_ - 1) / slice_;
   for (int slice = 0; slice < slices; ++slice) {
     const int first = size * slice / slices;
     const int count = size * (slice + 1) / slices - first;
-    float target_share = 0;
-    for (int i = first; i < first + count; ++i)
-      target_share += batch.shown[i].target_share;
     const float share = 1.f * count / batch.whole_images;
 
     const std::span heads =
@@ -82,7 +81,7 @@ void Learner::AddGradients(const Batch& batch, int64_t step) {
                          1 - std::pow(1 - MomentumAt(step), share));
     loss_->Compute(heads,
                    {batch.size, count, batch.images.data() + first,
-                    batch.targets.data(), share, target_share},
+                    batch.targets.data(), share, batch_targets_.data()},
                    &tally_.data()->step);
     network_.Backward();
   }

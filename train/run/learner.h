@@ -48,6 +48,7 @@ class Learner {
   std::unique_ptr<Loss> loss_;
   Optimizer optimizer_;
   Buffer<Tally> tally_;
+  Buffer<int> batch_targets_;
 };
 
 }  // namespace ds

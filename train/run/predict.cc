@@ -69,7 +69,7 @@ class LossMeter {
     const float share = 1.f * count / image_count_;
     loss_->Compute(
         heads,
-        {input_.size, count, images.data(), targets.data(), share, share},
+        {input_.size, count, images.data(), targets.data(), share},
         &sums_);
   }
 

@@ -102,8 +102,7 @@ absl::StatusOr<std::string> TrainIn(ResultsFolder& folder,
   RETURN_IF_ERROR(ReplaceFile(copy, bytes));
   return copy;
 } catch (const std::exception& error) {
-  // Torch's messages go on with a trace of its own code.
-  return CannotRun("{}", SplitLines(error.what()).at(0));
+  return StatusOf(error);
 }
 
 }  // namespace

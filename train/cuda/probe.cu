@@ -1,0 +1,7 @@
+namespace ds {
+
+__global__ void ProbeKernel() {}
+
+void CudaLaunchProbe() { ProbeKernel<<<1, 1>>>(); }
+
+}  // namespace ds
