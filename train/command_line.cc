@@ -181,8 +181,11 @@ Task AddEvaluate(CLI::App& app) {
                   "A dataset; default: the spec's validation data")
       ->type_name("");
   task.add_option("-m,--model_path", options->model_path, "The model")
-      ->type_name("MODEL")
-      ->required();
+      ->type_name("MODEL");
+  task.add_option("--detections", options->detections,
+                  "In place of a model: YOLO or KITTI files with scores")
+      ->type_name("DIR")
+      ->excludes("-m");
   task.add_option("--split", options->split,
                   "Default: val, or else test, or else all")
       ->type_name("train|val|test|all");

@@ -77,6 +77,13 @@ absl::Status KeepSplit(std::string_view split, Dataset& dataset) {
   return absl::OkStatus();
 }
 
+std::optional<int> FindClass(const std::vector<std::string>& classes,
+                             const std::string& name) {
+  const auto found = FindName(classes, name);
+  if (found == classes.end()) return std::nullopt;
+  return found - classes.begin();
+}
+
 absl::Status AdoptClasses(const std::vector<std::string>& classes,
                           const std::map<std::string, std::string>& mapping,
                           Dataset& dataset) {
@@ -84,10 +91,7 @@ absl::Status AdoptClasses(const std::vector<std::string>& classes,
   for (const std::string& name : dataset.classes) {
     const auto mapped = FindName(
         mapping, name, &std::pair<const std::string, std::string>::first);
-    const auto found =
-        FindName(classes, mapped == mapping.end() ? name : mapped->second);
-    labels.emplace_back();
-    if (found != classes.end()) labels.back() = found - classes.begin();
+    labels.push_back(FindClass(classes, mapped == mapping.end() ? name : mapped->second));
   }
 
   std::set<std::string_view> unknown;

@@ -10,6 +10,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "formats/status_log.h"
+#include "train/eval/detection_files.h"
 #include "train/eval/evaluator.h"
 #include "train/eval/selection.h"
 #include "train/pretrained/open_model.h"
@@ -23,13 +24,17 @@ namespace ds {
 namespace {
 
 struct Exam {
-  Model model;
-  Dataset dataset;  // With the model's classes.
+  Model model;  // Has no graph where the detections are given.
+  Dataset dataset;  // With the model's classes, if it has any.
   // Without a spec there is no habit to keep, and the whole area is more exact.
   EvaluationConfig config = {.eleven_points = false};
 };
 
 absl::Status CheckUsage(const EvaluateOptions& options) {
+  if (options.model_path.empty() && options.detections.empty()) {
+    return WithHint(CannotRun("there is nothing to score"),
+                    "name a model with -m, or a folder with --detections");
+  }
   if (options.framework == "tensorrt") {
     return WithHint(CannotRun("TensorRT engines cannot be evaluated"),
                     "leave out --framework, and give -m the model that the "
@@ -50,14 +55,19 @@ absl::Status CheckUsage(const EvaluateOptions& options) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Model> ModelFor(const EvaluateOptions& options,
+                               const Experiment& experiment) {
+  if (options.model_path.empty())
+    return Model{experiment.classes, experiment.input, experiment.detector};
+  return OpenModelWith(options.model_path, experiment, options.spec.path);
+}
+
 absl::StatusOr<Exam> PrepareFromSpec(const EvaluateOptions& options) {
   ASSIGN_OR_RETURN(TrainingInput input,
                    options.use_training_set
                        ? LoadTrainingInput(options.spec)
                        : LoadEvaluationInput(options.spec));
-  ASSIGN_OR_RETURN(
-      Model model,
-      OpenModelWith(options.model_path, input.experiment, options.spec.path));
+  ASSIGN_OR_RETURN(Model model, ModelFor(options, input.experiment));
   return Exam{
       std::move(model),
       std::move(options.use_training_set ? input.training : input.validation),
@@ -67,14 +77,13 @@ absl::StatusOr<Exam> PrepareFromSpec(const EvaluateOptions& options) {
 absl::StatusOr<Exam> PrepareFromSource(const EvaluateOptions& options) {
   Exam exam;
   std::map<std::string, std::string> mapping;
-  if (options.spec.path.empty()) {
-    ASSIGN_OR_RETURN(exam.model, OpenModel(options.model_path, nullptr));
-  } else {
+  if (!options.spec.path.empty()) {
     ASSIGN_OR_RETURN(const Experiment experiment, LoadExperiment(options.spec));
-    ASSIGN_OR_RETURN(exam.model, OpenModelWith(options.model_path, experiment,
-                                               options.spec.path));
+    ASSIGN_OR_RETURN(exam.model, ModelFor(options, experiment));
     exam.config = experiment.evaluation;
     mapping = experiment.data.class_mapping;
+  } else if (!options.model_path.empty()) {
+    ASSIGN_OR_RETURN(exam.model, OpenModel(options.model_path, nullptr));
   }
 
   ASSIGN_OR_RETURN(exam.dataset,
@@ -84,6 +93,7 @@ absl::StatusOr<Exam> PrepareFromSource(const EvaluateOptions& options) {
   gate.mended_by_command.emplace_back("split-*");
   ASSIGN_OR_RETURN(const Account account, Admit(exam.dataset, {}, gate));
   for (const std::string& line : account.Lines()) PrintNotice(line);
+  if (exam.model.classes.empty()) return exam;
   RETURN_IF_ERROR(AdoptClasses(exam.model.classes, mapping, exam.dataset));
   return exam;
 }
@@ -91,14 +101,14 @@ absl::StatusOr<Exam> PrepareFromSource(const EvaluateOptions& options) {
 absl::Status WriteResults(const EvaluateOptions& options, const Exam& exam,
                           std::span<const Detections> detections,
                           const Scores& scores) {
-  if (exam.config.plot_curves) {
+  if (exam.config.plot_curves && !options.model_path.empty()) {
     ASSIGN_OR_RETURN(const std::string png, PrecisionPlot(scores));
     RETURN_IF_ERROR(ReplaceFile(
         JoinPath(FolderOf(options.model_path), "PR_curve.png"), png));
   }
   if (options.results_dir.empty()) return absl::OkStatus();
   const std::string page = ResultsPage(
-      {.title = options.model_path,
+      {.title = options.model_path.empty() ? options.detections : options.model_path,
        .subtitle = fmt::format(
            "Evaluated on {} of {}", Counted(std::ssize(detections), "image"),
            options.source.empty() ? options.spec.path : options.source),
@@ -112,15 +122,22 @@ absl::Status WriteResults(const EvaluateOptions& options, const Exam& exam,
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<Detections>> DetectionsFor(
+    const EvaluateOptions& options, const Exam& exam) {
+  if (!options.detections.empty())
+    return ReadDetections(options.detections, exam.dataset);
+  ASSIGN_OR_RETURN(const Device device, OpenDevice(options.device));
+  Notice("Evaluating {} on {}.",
+         Counted(std::ssize(exam.dataset.samples), "image"), Describe(device));
+  return Predict(exam.model, exam.dataset, device);
+}
+
 absl::Status Evaluate(const EvaluateOptions& options, StatusLog& status) {
   ASSIGN_OR_RETURN(const Exam exam, options.source.empty()
                                         ? PrepareFromSpec(options)
                                         : PrepareFromSource(options));
-  ASSIGN_OR_RETURN(const Device device, OpenDevice(options.device));
-  Notice("Evaluating {} on {}.",
-         Counted(std::ssize(exam.dataset.samples), "image"), Describe(device));
   ASSIGN_OR_RETURN(const std::vector<Detections> detections,
-                   Predict(exam.model, exam.dataset, device));
+                   DetectionsFor(options, exam));
   const Scores scores =
       Score(exam.dataset, detections, exam.config, exam.model.input);
 

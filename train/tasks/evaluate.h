@@ -1,4 +1,4 @@
-// `dstrain evaluate`: a model's scores on labelled images.
+// `dstrain evaluate`: the scores of a model, or of detections, on labelled images.
 #pragma once
 
 #include <string>
@@ -10,7 +10,9 @@
 namespace ds {
 
 struct EvaluateOptions {
+  // One of these two. The second is a folder, for ReadDetections.
   std::string model_path;
+  std::string detections;
 
   // The images are those of `source` if there is one, and else the spec's.
   SpecRequest spec;

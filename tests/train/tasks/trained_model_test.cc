@@ -96,6 +96,55 @@ class TrainedModelTest : public testing::Test {
   TempFolder folder;
 };
 
+class DetectionFilesTest : public TrainedModelTest {
+ public:
+  void SetUp() override {
+    TrainedModelTest::SetUp();
+    folder.Write("names.txt", "red\ngreen\n");
+    folder.Write("data/test/labels/a.txt", Row("red", "0 0 64 64"));
+    folder.Write("data/test/labels/b.txt", Row("green", "64 0 128 64"));
+    folder.Write("data/test/labels/dim.txt", Row("red", "0 0 64 64"));
+  }
+
+  Outcome Score() const {
+    return Run({"evaluate", "data", "--names", "names.txt", "--detections", "found"});
+  }
+};
+
+TEST_F(DetectionFilesTest, OurOwnLabelsScoreAsTheModelDoes) {
+  ASSERT_EQ(Infer({"-r", "found", "-t", "0.001"}).exit_code, 0);
+  const Outcome files = Score();
+  ASSERT_EQ(files.exit_code, 0) << files.err;
+  EXPECT_THAT(files.out, HasSubstr("mAP   1.00000"));
+  EXPECT_EQ(files.out, Run({"evaluate", "data", "-m", "yolo.safetensors"}).out);
+}
+
+TEST_F(DetectionFilesTest, YoloRowsCountThroughTheNamesAndNoFileIsAMiss) {
+  folder.Write("found/a.txt", "0 0.25 0.5 0.5 1 0.9\n1 0.25 0.5 0.5 1 0.8\n");
+  folder.Write("found/b.txt", "1 0.75 0.5 0.5 1 1e-03\n");
+  folder.Write("found/other.txt", "1 0.75 0.5 0.5 1 0.9\n");
+  const Outcome outcome = Score();
+  EXPECT_THAT(outcome.out, HasSubstr("red           AP    0.50000\n"
+                                     "green         AP    0.50000\n"));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("from 0 on for red, green"),
+                                 HasSubstr("1 file of other images")));
+}
+
+TEST_F(DetectionFilesTest, WhatWouldScoreWronglyIsRefused) {
+  folder.Write("found/other.txt", "");
+  EXPECT_THAT(Score().err, HasSubstr("none of the 3 images has a file"));
+  for (const auto& [row, message] :
+       {std::pair("0 0.25 0.5 0.5 1", "a.txt:2: the row does not end in a score"),
+        {"2 0.25 0.5 0.5 1 0.9", "a.txt:2: there is no class 2"},
+        {"0 32 32 64 64 0.9", "a.txt:2: the box seems to be in pixels"},
+        {"0 0.25 0.5 nan 1 0.9", "a.txt:2"}}) {
+    folder.Write("found/a.txt", fmt::format("0 0.2 0.5 0.1 1 0.9\n{}\n", row));
+    const Outcome outcome = Score();
+    EXPECT_EQ(outcome.exit_code, 1);
+    EXPECT_THAT(outcome.err, HasSubstr(message));
+  }
+}
+
 TEST_F(TrainedModelTest, EvaluateScoresASplitByClassNames) {
   folder.Write("data/test/labels/a.txt", Row("Red", "0 0 64 64"));
   folder.Write("data/test/labels/b.txt",
