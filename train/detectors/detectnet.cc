@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel.h"
+#include "train/compute/grown.h"
 #include "train/compute/launch.h"
 #include "train/detectors/detectnet_clustering.h"
+#include "train/detectors/detectnet_decode_math.h"
 #include "train/detectors/detectnet_graph.h"
 #include "train/detectors/detectnet_math.h"
+#include "train/eval/nms.h"
 
 namespace ds {
 namespace {
@@ -112,6 +116,56 @@ class DetectNetLoss : public Loss {
   Buffer<PerObjective> epoch_costs_;
 };
 
+class DetectNetDecoder : public Decoder {
+ public:
+  DetectNetDecoder(const Model& model, Device device)
+      : config_(std::get<DetectNetConfig>(model.detector)),
+        input_(model.input.size),
+        device_(device) {
+    std::vector<float> thresholds(config_.classes.size());
+    std::ranges::transform(config_.classes, thresholds.begin(),
+                           &DetectNetClass::coverage_threshold);
+    thresholds_ = {device, thresholds};
+  }
+
+  std::vector<Detections> Decode(std::span<const Head> heads,
+                                 int count) override {
+    std::vector<Detections> lists = Candidates(heads, count);
+    const size_t classes = config_.classes.size();
+    ParallelFor(lists.size(), [&](size_t i) {
+      lists[i] = Cluster(std::move(lists[i]), config_.classes[i % classes]);
+    });
+    std::vector<Detections> images(count);
+    for (size_t i = 0; i < lists.size(); ++i)
+      std::ranges::copy(lists[i], std::back_inserter(images[i / classes]));
+    for (Detections& image : images)
+      std::ranges::stable_sort(image, std::greater(), &Detection::score);
+    return images;
+  }
+
+ private:
+  // For each class in each image.
+  std::vector<Detections> Candidates(std::span<const Head> heads, int images) {
+    const Size grid = heads[kCoverageOutput].grid;
+    const int count = images * config_.classes.size();
+    ForEach(
+        device_, count,
+        ListCoveredCells{heads[kCoverageOutput], heads[kBoxOutput], input_,
+                         CodingOf(config_, input_, grid), thresholds_.data(),
+                         Grown(lists_, device_, count * grid.Area()),
+                         Grown(sizes_, device_, count)});
+    return DownloadLists(device_, lists_.data(), grid.Area(), sizes_.data(),
+                         count);
+  }
+
+  const DetectNetConfig config_;
+  const Size input_;
+  const Device device_;
+  Buffer<float> thresholds_;
+  Buffer<Detection> lists_;
+  Buffer<int> sizes_;
+};
+
 }  // namespace
 
 Model NewDetectNet(const Experiment& experiment) {
@@ -139,32 +193,9 @@ std::unique_ptr<Loss> MakeDetectNetLoss(const Model& model, Device device) {
       std::get<DetectNetConfig>(model.detector), device);
 }
 
-Detections DecodeDetectNet(const Model& model, std::span<const Head> heads,
-                           int image) {
-  const auto& config = std::get<DetectNetConfig>(model.detector);
-  const Head& coverage = heads[kCoverageOutput];
-  const Head& boxes = heads[kBoxOutput];
-  const BoxCoding coding = CodingOf(config, model.input.size, coverage.grid);
-  Detections detections;
-  for (int label = 0; label < coverage.channels; ++label) {
-    const DetectNetClass& settings = config.classes[label];
-    Detections candidates;
-    for (int cell = 0; cell < coverage.grid.Area(); ++cell) {
-      const float score =
-          CoverageOf(coverage.values[coverage.Offset(image, cell) + label]);
-      const Box box = Intersection(
-          coding.Decode(boxes.values + boxes.Offset(image, cell) + 4 * label,
-                        cell % coverage.grid.width, cell / coverage.grid.width),
-          WholeImage(model.input.size));
-      if (score > settings.coverage_threshold && box.Area() > 0) {
-        candidates.push_back({box, score, label});
-      }
-    }
-    const Detections found = Cluster(std::move(candidates), settings);
-    detections.insert(detections.end(), found.begin(), found.end());
-  }
-  std::ranges::stable_sort(detections, std::greater(), &Detection::score);
-  return detections;
+std::unique_ptr<Decoder> MakeDetectNetDecoder(const Model& model,
+                                              Device device) {
+  return std::make_unique<DetectNetDecoder>(model, device);
 }
 
 }  // namespace ds

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
 #include "train/detectors/detector.h"
 
@@ -16,7 +15,7 @@ Model NewDetectNet(const Experiment& experiment);
 std::unique_ptr<Loss> MakeDetectNetLoss(const Model& model, Device device);
 
 // A score from DBSCAN is a sum of coverages, and often far above 1.
-Detections DecodeDetectNet(const Model& model, std::span<const Head> heads,
-                           int image);
+std::unique_ptr<Decoder> MakeDetectNetDecoder(const Model& model,
+                                              Device device);
 
 }  // namespace ds

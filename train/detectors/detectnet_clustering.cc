@@ -74,7 +74,7 @@ Detections Suppress(Detections boxes, const DetectNetClass& settings) {
     return it.score <= settings.nms_threshold ||
            it.box.Height() <= settings.min_box_height;
   });
-  return SuppressOverlaps(boxes, settings.nms_iou, boxes.size());
+  return SuppressOverlaps(std::move(boxes), settings.nms_iou);
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ struct BoxCoding {
             (box.x_max - x) / scale, (box.y_max - y) / scale};
   }
 
-  Box Decode(const float* values, int column, int row) const {
+  DS_HOST_DEVICE Box Decode(const float* values, int column, int row) const {
     const float x = column * cell_width + offset;
     const float y = row * cell_height + offset;
     return {x - values[0] * scale, y - values[1] * scale, x + values[2] * scale,

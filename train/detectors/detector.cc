@@ -17,10 +17,10 @@ std::unique_ptr<Loss> MakeLoss(const Model& model, Device device) {
              : MakeDetectNetLoss(model, device);
 }
 
-Detections Decode(const Model& model, std::span<const Head> heads, int image) {
+std::unique_ptr<Decoder> MakeDecoder(const Model& model, Device device) {
   return std::holds_alternative<YoloConfig>(model.detector)
-             ? DecodeYolo(model, heads, image)
-             : DecodeDetectNet(model, heads, image);
+             ? MakeYoloDecoder(model, device)
+             : MakeDetectNetDecoder(model, device);
 }
 
 }  // namespace ds

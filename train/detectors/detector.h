@@ -47,8 +47,27 @@ class Loss {
 
 std::unique_ptr<Loss> MakeLoss(const Model& model, Device device);
 
-// One image's detections, in pixels of the input, from heads on the host.
-// Thread-safe.
-Detections Decode(const Model& model, std::span<const Head> heads, int image);
+// Turns heads into detections. One that ends in NMS needs only an Nms from
+// train/eval/nms.h and a `Grid` for it, as YOLO's does.
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+
+  // For each of the first `count` images, in pixels of the input and best
+  // first. Only what passes the thresholds leaves the device.
+  virtual std::vector<Detections> Decode(std::span<const Head> heads,
+                                         int count) = 0;
+};
+
+// For heads in the memory of `device`.
+std::unique_ptr<Decoder> MakeDecoder(const Model& model, Device device);
+
+// A detector's config with these fields gets them from a spec and from -t.
+template <typename Config>
+concept EndsInNms = requires(Config config) {
+  config.score_threshold;
+  config.nms_iou;
+  config.top_k;
+};
 
 }  // namespace ds

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "train/compute/launch.h"
+#include "train/detectors/yolo_decode_math.h"
 #include "train/detectors/yolo_graph.h"
 #include "train/detectors/yolo_math.h"
 #include "train/eval/nms.h"
@@ -137,6 +138,31 @@ class YoloLoss : public Loss {
   Buffer<YoloCost> costs_;
 };
 
+class YoloDecoder : public Decoder {
+ public:
+  YoloDecoder(const Model& model, Device device)
+      : config_(std::get<YoloConfig>(model.detector)),
+        input_(model.input.size),
+        anchors_(device, AllAnchors(model)),
+        nms_(device, NmsSettings::Of(config_, model.classes.size())) {}
+
+  std::vector<Detections> Decode(std::span<const Head> heads,
+                                 int count) override {
+    std::vector<YoloBoxes> grids;
+    for (const YoloGrid& grid :
+         GridsOf(config_, heads, {anchors_.data(), anchors_.size()})) {
+      grids.push_back({grid, input_});
+    }
+    return nms_.Run(grids, count);
+  }
+
+ private:
+  const YoloConfig config_;
+  const Size input_;
+  Buffer<Shape> anchors_;
+  Nms nms_;
+};
+
 }  // namespace
 
 Model NewYolo(const Experiment& experiment) {
@@ -161,28 +187,8 @@ std::unique_ptr<Loss> MakeYoloLoss(const Model& model, Device device) {
   return std::make_unique<YoloLoss>(model, device);
 }
 
-Detections DecodeYolo(const Model& model, std::span<const Head> heads,
-                      int image) {
-  const auto& config = std::get<YoloConfig>(model.detector);
-  const std::vector<Shape> anchors = AllAnchors(model);
-  Detections candidates;
-  for (const YoloGrid& grid : GridsOf(config, heads, anchors)) {
-    const int slots = grid.SlotsPerImage();
-    for (int index = image * slots; index < (image + 1) * slots; ++index) {
-      const float* const logits =
-          grid.head.values + int64_t{index} * grid.Channels();
-      const float objectness = Sigmoid(logits[kObjectness]);
-      if (!(objectness > config.score_threshold)) continue;
-      const Box box =
-          CornersOf(grid.BoxAt(grid.SlotAt(index), logits), model.input.size);
-      for (int label = 0; label < std::ssize(model.classes); ++label) {
-        const float score = objectness * Sigmoid(logits[kFirstClass + label]);
-        if (score > config.score_threshold)
-          candidates.push_back({box, score, label});
-      }
-    }
-  }
-  return SuppressOverlaps(candidates, config.nms_iou, config.top_k);
+std::unique_ptr<Decoder> MakeYoloDecoder(const Model& model, Device device) {
+  return std::make_unique<YoloDecoder>(model, device);
 }
 
 }  // namespace ds

@@ -9,7 +9,6 @@ Model NewYolo(const Experiment& experiment);
 
 std::unique_ptr<Loss> MakeYoloLoss(const Model& model, Device device);
 
-Detections DecodeYolo(const Model& model, std::span<const Head> heads,
-                      int image);
+std::unique_ptr<Decoder> MakeYoloDecoder(const Model& model, Device device);
 
 }  // namespace ds

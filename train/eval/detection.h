@@ -10,6 +10,8 @@ struct Detection {
   Box box;
   float score = 0;
   int label = 0;
+
+  bool operator==(const Detection&) const = default;
 };
 
 // One image's, best first.

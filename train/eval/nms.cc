@@ -1,50 +1,51 @@
 #include "train/eval/nms.h"
 
 #include <algorithm>
-#include <cmath>
-#include <queue>
-#include <utility>
+#include <functional>
+
+#include "train/compute/grown.h"
 
 namespace ds {
-namespace {
 
-// Without a branch or a division, so that the loop vectorises.
-bool OverlapsAny(const Box& box, const std::vector<Box>& others, float iou) {
-  int overlaps = 0;
-  for (const Box& other : others) {
-    const float shared = Intersection(box, other).Area();
-    overlaps += shared > iou * (box.Area() + other.Area() - shared);
-  }
-  return overlaps > 0;
-}
-
-}  // namespace
-
-Detections SuppressOverlaps(const Detections& candidates, float iou,
-                            int top_k) {
-  using Key = std::pair<float, int>;  // The score, and the index negated.
-  std::vector<Key> keys;
-  keys.reserve(candidates.size());
-  int class_count = 0;
-  for (int i = 0; i < std::ssize(candidates); ++i) {
-    if (std::isnan(candidates[i].score)) continue;
-    keys.emplace_back(candidates[i].score, -i);
-    class_count = std::max(class_count, candidates[i].label + 1);
-  }
-
-  // A heap orders only as many as are looked at: of an untrained network's
-  // thousands, little more than `top_k`.
-  std::priority_queue queue(std::less<Key>(), std::move(keys));
-  std::vector<std::vector<Box>> kept_boxes(class_count);
+Detections SuppressOverlaps(Detections candidates, float iou) {
+  std::ranges::stable_sort(candidates, std::greater(), &Detection::score);
   Detections kept;
-  for (; !queue.empty() && std::ssize(kept) < top_k; queue.pop()) {
-    const Detection& candidate = candidates[-queue.top().second];
-    std::vector<Box>& boxes = kept_boxes[candidate.label];
-    if (OverlapsAny(candidate.box, boxes, iou)) continue;
-    boxes.push_back(candidate.box);
-    kept.push_back(candidate);
+  for (const Detection& one : candidates) {
+    if (!IsSuppressed(one, kept.data(), kept.size(), iou)) kept.push_back(one);
   }
   return kept;
+}
+
+std::vector<Detections> DownloadLists(Device device, const Detection* lists,
+                                      int64_t capacity, const int* sizes,
+                                      int count) {
+  std::vector<Detections> copies;
+  for (const int size : Download(device, sizes, count)) {
+    copies.push_back(Download(device, lists, size));
+    lists += capacity;
+  }
+  return copies;
+}
+
+CandidateRuns Nms::MakeRoom(int images, int runs_per_image) {
+  const int64_t runs = int64_t{images} * runs_per_image;
+  const int64_t boxes = runs * CandidateRuns::kBoxes;
+  return {settings_.classes, runs_per_image, Grown(boxes_, device_, boxes),
+          Grown(heaps_, device_, boxes * settings_.classes),
+          Grown(sizes_, device_, runs)};
+}
+
+std::vector<Detections> Nms::Suppress(const CandidateRuns& runs, int images) {
+  const int top_k =
+      std::clamp(settings_.top_k, 0,
+                 runs.per_image * CandidateRuns::kBoxes * runs.classes);
+  ForEach(device_, images,
+          SuppressRuns{runs, settings_.iou, top_k,
+                       Grown(leaders_, device_, sizes_.size()),
+                       Grown(kept_, device_, int64_t{images} * top_k),
+                       Grown(kept_counts_, device_, images)});
+  return DownloadLists(device_, kept_.data(), top_k, kept_counts_.data(),
+                       images);
 }
 
 }  // namespace ds

@@ -1,7 +1,8 @@
 #include "train/export/onnx_layers.h"
 
-#include <cmath>
 #include <numeric>
+
+#include "train/network/fold.h"
 
 namespace ds {
 namespace {
@@ -20,12 +21,7 @@ class LayerWriter {
       : model_(model),
         nodes_(model.graph.nodes),
         sizes_(model.graph.SizesFor(model.input.size)),
-        writer_(writer),
-        readers_(nodes_.size()) {
-    for (const Node& node : nodes_) {
-      for (const NodeId input : node.inputs) readers_[input].push_back(&node);
-    }
-  }
+        writer_(writer) {}
 
   std::vector<std::string> Write(const std::string& input) {
     values_ = {input};
@@ -47,13 +43,6 @@ class LayerWriter {
     return model_.weights.at(WeightName(node, role));
   }
 
-  // The batch norm that is folded into a node, or null.
-  const Node* NormIn(NodeId id) const {
-    const bool folds = nodes_[id].op == Op::kConv && readers_[id].size() == 1 &&
-                       readers_[id][0]->op == Op::kBatchNorm;
-    return folds ? readers_[id][0] : nullptr;
-  }
-
   std::string Compute(NodeId id) {
     const Node& node = nodes_[id];
     const std::vector<std::string> inputs = ValuesOf(node.inputs);
@@ -62,9 +51,9 @@ class LayerWriter {
       case Op::kInput:
         break;
       case Op::kConv:
-        return Convolve(node, NormIn(id), x);
+        return Convolve(node, x);
       case Op::kBatchNorm:
-        return NormIn(node.inputs.front()) ? x : Normalize(node, x);
+        return Normalize(node, x);
       case Op::kAdd:
         return std::accumulate(inputs.begin() + 1, inputs.end(), x,
                                [&](const auto& sum, const auto& term) {
@@ -87,23 +76,12 @@ class LayerWriter {
     return x;
   }
 
-  std::string Convolve(const Node& conv, const Node* norm,
-                       const std::string& x) {
-    Array kernel = Transposed(WeightOf(conv, Role::kKernel), {0, 3, 1, 2});
-    Array bias =
+  std::string Convolve(const Node& conv, const std::string& x) {
+    const Array kernel =
+        Transposed(WeightOf(conv, Role::kKernel), {0, 3, 1, 2});
+    const Array bias =
         conv.bias ? WeightOf(conv, Role::kBias)
                   : Array{{conv.channels}, std::vector<float>(conv.channels)};
-    const size_t size = kernel.values.size() / conv.channels;
-    for (int i = 0; norm != nullptr && i < conv.channels; ++i) {
-      const auto at = [&](Role role) {
-        return WeightOf(*norm, role).values[i];
-      };
-      const float gain =
-          at(Role::kScale) / std::sqrt(at(Role::kVariance) + kBatchNormEpsilon);
-      for (size_t k = 0; k < size; ++k) kernel.values[i * size + k] *= gain;
-      bias.values[i] =
-          (bias.values[i] - at(Role::kMean)) * gain + at(Role::kShift);
-    }
     return writer_.Apply("Conv",
                          {x, writer_.Constant(kernel), writer_.Constant(bias)},
                          WindowOf(conv), conv.name);
@@ -166,7 +144,6 @@ class LayerWriter {
   const std::vector<Node>& nodes_;
   const std::vector<Size> sizes_;
   OnnxWriter& writer_;
-  std::vector<std::vector<const Node*>> readers_;  // For each node.
   std::vector<std::string> values_;  // For each node that is written.
 };
 
@@ -175,7 +152,7 @@ class LayerWriter {
 std::vector<std::string> WriteLayers(const Model& model,
                                      const std::string& input,
                                      OnnxWriter& writer) {
-  return LayerWriter(model, writer).Write(input);
+  return LayerWriter(FoldBatchNorms(model), writer).Write(input);
 }
 
 }  // namespace ds

@@ -144,7 +144,7 @@ std::unique_ptr<Layer> MakeCpuLayer(const Node& node, LayerWeights weights,
   }
   // Winograd's rounding errors would swamp bfloat16's eight bits.
   if (is_float && node.op == Op::kConv && node.kernel == 3 &&
-      node.stride == 1 &&
+      node.stride == 1 && node.activation == Activation::kNone &&
       WinogradFits(weights.value(Role::kKernel).size(1), node.channels)) {
     return std::make_unique<WinogradConv>(std::move(weights));
   }

@@ -32,7 +32,8 @@ bool FitsItsInputs(const Graph& graph, NodeId id) {
       return false;
     total += graph.nodes[input].channels;
   }
-  if (node.op == Op::kConv) return node.kernel % 2 == 1;
+  if (node.op == Op::kConv)
+    return node.kernel % 2 == 1 && node.activation == Activation::kNone;
   if (node.op == Op::kSlice)
     return Within(node.first_channel, 0, total - node.channels);
   return node.op == Op::kInput || node.op == Op::kAdd || total == node.channels;

@@ -15,7 +15,7 @@ namespace ds {
 
 enum class Op {
   kInput,
-  kConv,       // Pads by kernel / 2 on every side.
+  kConv,       // Pads by kernel / 2. Has an `activation` only once folded.
   kBatchNorm,  // Then `activation`.
   kAdd,        // Then `activation`. With one input it is only the activation.
   kConcat,     // On channels.

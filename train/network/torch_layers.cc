@@ -57,15 +57,19 @@ class Conv : public Layer {
   Conv(const Node& node, LayerWeights weights)
       : stride_(node.stride),
         padding_(node.kernel / 2),
-        weights_(std::move(weights)) {}
+        weights_(std::move(weights)),
+        activator_(node.activation) {}
 
-  at::Tensor Forward(const Tensors& inputs, const Pass&) override {
+  at::Tensor Forward(const Tensors& inputs, const Pass& pass) override {
     const at::ScalarType type = inputs[0].scalar_type();
     const at::Tensor& bias = weights_.value(Role::kBias);
     kernel_ = weights_.value(Role::kKernel).to(type);
-    return Dense(at::convolution(
-        Dense(inputs[0]), kernel_, bias.defined() ? bias.to(type) : bias,
-        {stride_, stride_}, {padding_, padding_}, {1, 1}, false, {0, 0}, 1));
+    return activator_.Forward(
+        Dense(at::convolution(Dense(inputs[0]), kernel_,
+                              bias.defined() ? bias.to(type) : bias,
+                              {stride_, stride_}, {padding_, padding_}, {1, 1},
+                              false, {0, 0}, 1)),
+        pass);
   }
 
   Tensors Backward(const Tensors& inputs, const at::Tensor& gradient,
@@ -85,7 +89,8 @@ class Conv : public Layer {
   int64_t stride_;
   int64_t padding_;
   LayerWeights weights_;
-  at::Tensor kernel_;  // In the activations' type.
+  Activator activator_;  // Only in a folded graph, which is not trained.
+  at::Tensor kernel_;    // In the activations' type.
 };
 
 class BatchNorm : public Layer {

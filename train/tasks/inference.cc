@@ -11,6 +11,7 @@
 #include "formats/image/probe.h"
 #include "formats/open_dataset.h"
 #include "formats/status_log.h"
+#include "train/detectors/detector.h"
 #include "train/report/pictures.h"
 #include "train/report/prediction_files.h"
 #include "train/run/predict.h"
@@ -62,7 +63,7 @@ absl::StatusOr<Job> OpenJob(const InferenceOptions& options) {
 }
 
 // Returns the lowest score to keep. Weaker candidates suppress no stronger one,
-// so YOLO is spared decoding them at all.
+// so NMS is spared them.
 absl::StatusOr<float> SettleThreshold(std::optional<float> asked,
                                       Model& model) {
   if (std::holds_alternative<DetectNetConfig>(model.detector)) {
@@ -73,10 +74,15 @@ absl::StatusOr<float> SettleThreshold(std::optional<float> asked,
     return WithHint(CannotRun("{} is not a score", threshold),
                     "give -t a number from 0 to 1, such as 0.5");
   }
-  if (auto* yolo = std::get_if<YoloConfig>(&model.detector)) {
-    yolo->score_threshold = std::max(std::nextafter(threshold, 0.f),
-                                     asked ? 0.f : yolo->score_threshold);
-  }
+  std::visit(
+      [&]<typename Config>(Config& config) {
+        if constexpr (EndsInNms<Config>) {
+          config.score_threshold =
+              std::max(std::nextafter(threshold, 0.f),
+                       asked ? 0.f : config.score_threshold);
+        }
+      },
+      model.detector);
   return threshold;
 }
 

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "train/detectors/detector.h"
 #include "train/pretrained/open_model.h"
 
 namespace ds {
@@ -33,11 +34,18 @@ absl::Status OtherDetector(const std::string& path,
       "give the spec.txt of the model's run; inference needs no spec at all");
 }
 
-void TakeSuppression(const YoloConfig& from, YoloConfig& to) {
+template <EndsInNms Config>
+void TakeDecoding(const Config& from, Config& to) {
   to.score_threshold = from.score_threshold;
   to.nms_iou = from.nms_iou;
   to.top_k = from.top_k;
-  to.nms_score_bits = from.nms_score_bits;
+  if constexpr (std::same_as<Config, YoloConfig>)
+    to.nms_score_bits = from.nms_score_bits;
+}
+
+// Besides clustering, the classes hold only what training needs.
+void TakeDecoding(const DetectNetConfig& from, DetectNetConfig& to) {
+  to.classes = from.classes;
 }
 
 // TAO leaves the spec beside its checkpoints, one folder above the final model.
@@ -65,12 +73,11 @@ absl::StatusOr<Model> OpenModelWith(const std::string& path,
     Notice("The model keeps its input size of {}; the spec has {}.",
            ToString(model.input.size), ToString(experiment.input.size));
   }
-  if (auto* yolo = std::get_if<YoloConfig>(&model.detector)) {
-    TakeSuppression(std::get<YoloConfig>(experiment.detector), *yolo);
-  } else if (auto* detectnet = std::get_if<DetectNetConfig>(&model.detector)) {
-    // Besides clustering, these hold only what training needs.
-    detectnet->classes = std::get<DetectNetConfig>(experiment.detector).classes;
-  }
+  std::visit(
+      [&]<typename Config>(Config& config) {
+        TakeDecoding(std::get<Config>(experiment.detector), config);
+      },
+      model.detector);
   return model;
 }
 

@@ -216,8 +216,10 @@ TEST(DecodeDetectNet, GivesBackTheBoxThatWasRasterised) {
     std::ranges::copy(kCoding.Encode(box, cell % 2, cell / 2),
                       &batch.sides[4 * at]);
   }
-  EXPECT_THAT(DecodeDetectNet(batch.model, batch.Heads(), 0), IsEmpty());
-  const Detections found = DecodeDetectNet(batch.model, batch.Heads(), 1);
+  const std::vector<Detections> images =
+      MakeDecoder(batch.model, Device())->Decode(batch.Heads(), 2);
+  EXPECT_THAT(images[0], IsEmpty());
+  const Detections& found = images[1];
   ASSERT_THAT(found, SizeIs(1));
   EXPECT_GT(Iou(found[0].box, box), 0.9999);
   EXPECT_EQ(found[0].score, 2);

@@ -194,7 +194,7 @@ TEST_F(YoloLoss, DecodingTakesYBeforeX) {
   std::ranges::copy(
       std::array{std::log(3.f), 0.f, std::log(0.5f), 0.f, 20.f, -20.f, 0.f},
       &logits_[kChannels]);
-  const Detections found = DecodeYolo(model_, Heads(), 0);
+  const Detections found = MakeDecoder(model_, Device())->Decode(Heads(), 1)[0];
   ASSERT_EQ(found.size(), 1);
   EXPECT_GT(Iou(found[0].box, {32, 16, 64, 32}), 0.9999);
   EXPECT_EQ(found[0].label, 1);

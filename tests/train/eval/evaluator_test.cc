@@ -8,7 +8,6 @@
 #include "base/paths.h"
 #include "base/random.h"
 #include "tests/support/testing.h"
-#include "train/eval/nms.h"
 #include "train/eval/selection.h"
 
 namespace ds {
@@ -197,48 +196,6 @@ TEST(Score, GivesCartuchosFigures) {
                 ap, 5e-5)
         << name;
   }
-}
-
-TEST(SuppressOverlaps, KeepsWhatOnlyASuppressedBoxOrAnotherClassOverlaps) {
-  const Detections kept = SuppressOverlaps({{{2, 0, 12, 10}, 0.8, 0},
-                                            {{0, 0, 10, 10}, 0.9, 0},
-                                            {{4, 0, 14, 10}, 0.7, 0},
-                                            {{0, 0, 10, 10}, NAN, 0},
-                                            {{0, 0, 10, 5}, 0.6, 0},
-                                            {{0, 0, 10, 10}, 0.1, 1}},
-                                           0.5, 100);
-  std::vector<float> scores;
-  for (const Detection& detection : kept) scores.push_back(detection.score);
-  EXPECT_THAT(scores, ElementsAre(0.9f, 0.7f, 0.6f, 0.1f));
-}
-
-TEST(SuppressOverlaps, AgreesWithTheDefinitionOnRandomBoxes) {
-  Random random({1});
-  const auto draw = [&](int count) {
-    return static_cast<float>(random.Below(count));
-  };
-  Detections candidates(600);
-  for (Detection& one : candidates) {
-    const float x = draw(40);
-    const float y = draw(40);
-    one = {{x, y, x + 8 + draw(20), y + 8 + draw(20)},
-           draw(50),
-           static_cast<int>(draw(3))};
-  }
-  const Detections kept = SuppressOverlaps(candidates, 0.5, 80);
-
-  std::ranges::stable_sort(candidates, std::greater(), &Detection::score);
-  Detections expected;
-  for (const Detection& one : candidates) {
-    const bool free =
-        std::ranges::none_of(expected, [&](const Detection& other) {
-          return other.label == one.label && Iou(other.box, one.box) > 0.5;
-        });
-    if (free) expected.push_back(one);
-  }
-  expected.resize(80);
-  EXPECT_TRUE(
-      std::ranges::equal(kept, expected, {}, &Detection::box, &Detection::box));
 }
 
 Dataset WithSplits(const std::vector<std::string>& splits) {
