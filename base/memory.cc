@@ -63,12 +63,20 @@ void AddRoom(const std::string& root, const ControlFiles& files,
 
 }  // namespace
 
-std::optional<int64_t> AvailableMemory(const std::string& root) {
+std::optional<int64_t> AvailableMemory(const std::string& root, int sharers) {
   std::vector<double> rooms;
   if (const auto kib =
           ReadNumber(JoinPath(root, "proc/meminfo"), "MemAvailable:")) {
     rooms.push_back(*kib * 1024);
   }
+  std::ifstream groups(JoinPath(root, "proc/self/cgroup"));
+  for (std::string line; std::getline(groups, line);) {
+    const std::string group = line.substr(line.rfind(':') + 1);
+    if (line.starts_with("0::")) AddRoom(root, kVersion2, group, rooms);
+    if (line.find(":memory:") != line.npos)
+      AddRoom(root, kVersion1, group, rooms);
+  }
+  for (double& room : rooms) room /= sharers;
   for (const auto& [resource, key] :
        {std::pair(RLIMIT_DATA, "VmData:"), {RLIMIT_AS, "VmSize:"}}) {
     rlimit limit;
@@ -78,16 +86,15 @@ std::optional<int64_t> AvailableMemory(const std::string& root) {
         limit.rlim_cur -
         1024 * ReadNumber(JoinPath(root, "proc/self/status"), key).value_or(0));
   }
-  std::ifstream groups(JoinPath(root, "proc/self/cgroup"));
-  for (std::string line; std::getline(groups, line);) {
-    const std::string group = line.substr(line.rfind(':') + 1);
-    if (line.starts_with("0::")) AddRoom(root, kVersion2, group, rooms);
-    if (line.find(":memory:") != line.npos)
-      AddRoom(root, kVersion1, group, rooms);
-  }
   if (rooms.empty()) return std::nullopt;
   // Version 1 writes "no limit" as nearly 2^63.
   return static_cast<int64_t>(std::clamp(std::ranges::min(rooms), 0.0, 1e18));
+}
+
+int64_t PeakResidentBytes() {
+  rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return int64_t{usage.ru_maxrss} * 1024;
 }
 
 }  // namespace ds

@@ -25,6 +25,9 @@ for program; do
   ln -s "../libexec/$target" "$stage/bin/$program"
 done
 
+# dstrain loads it from its own folder, for several cards.
+if [[ -e $stage/libexec/dstrain && -e build/bin/libdskit_nccl.so ]]; then cp build/bin/libdskit_nccl.so "$stage/libexec/"; fi
+
 strip "$stage"/libexec/*
 # shellcheck disable=SC2016 # The loader expands it.
 patchelf --set-rpath '$ORIGIN/../lib' "$stage"/libexec/* "$stage"/lib/*

@@ -13,6 +13,9 @@ target_compile_options(dskit_train
   PUBLIC -fopenmp -Wno-psabi)
 # At -O2, GCC leaves the renderer's rows scalar.
 set_source_files_properties(data/render.cc PROPERTIES COMPILE_OPTIONS -O3)
+# c10d's headers reach into those of Torch's C++ frontend.
+set(torch_frontend -idirafter${LibTorch_INCLUDE_DIR}/torch/csrc/api/include)
+set_source_files_properties(ranks/meeting.cc PROPERTIES COMPILE_OPTIONS ${torch_frontend})
 # Not CMake's OpenMP target, whose runtime would compete with the one that Torch brings.
 target_link_options(dskit_train PUBLIC -fopenmp)
 
@@ -36,5 +39,6 @@ endif()
 if(has_cuda)
   add_subdirectory(cuda)
   target_link_libraries(dskit_train PRIVATE dskit_cuda)
+  add_subdirectory(ranks/nccl)
 endif()
 target_compile_definitions(dskit_train PUBLIC DSKIT_CUDA=$<BOOL:${has_cuda}>)

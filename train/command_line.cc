@@ -24,6 +24,7 @@ namespace {
 constexpr char kExamples[] = R"(Examples:
   dstrain spec.txt                       train; the same command resumes
   dstrain spec.txt --time-limit 600      fit the whole schedule into ten minutes
+  dstrain spec.txt --gpus 4              train on four cards
   dstrain spec.txt --set training_config.num_epochs=120
   dstrain yolo_v4 train -e spec.txt -r results --mount ~/data=/workspace/data
   dstrain evaluate dataset/ -m MODEL --split test
@@ -45,19 +46,6 @@ void AddHarmlessFlags(CLI::App& task) {
       ->group("");
 }
 
-// Counts among the cards that a scheduler has left visible.
-void ChooseCard(size_t index) {
-  std::string card = std::to_string(index);
-  if (const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-    const std::vector<std::string> cards = CLI::detail::split(visible, ',');
-    if (index >= cards.size())
-      throw CLI::ValidationError("--gpu_index",
-                                 "CUDA_VISIBLE_DEVICES lists fewer cards");
-    card = cards[index];
-  }
-  setenv("CUDA_VISIBLE_DEVICES", card.c_str(), 1);
-}
-
 // TAO's tasks that are not dstrain's.
 absl::Status RefuseOtherTask(const std::string& word) {
   if (word == "kmeans" || word == "dataset_convert") {
@@ -70,25 +58,43 @@ absl::Status RefuseOtherTask(const std::string& word) {
       "run `dstrain export`, and calibrate the ONNX file with TensorRT");
 }
 
+void AddCardFlags(CLI::App& task) {
+  task.add_option("--gpus")->group("")->check([](const std::string& count) {
+    return count == "1" ? "" : "only training uses several cards";
+  });
+  const auto choose = [](size_t index) {
+    if (const absl::Status status = ChooseCard(index); !status.ok())
+      throw CLI::ValidationError("--gpu_index", MessageOf(status));
+  };
+  task.add_option_function<size_t>("--gpu_index", choose, "The card to use")
+      ->type_name("I");
+}
+
 // Adds a task with the flags that all of TAO's have.
 CLI::App& AddTask(CLI::App& app, const std::string& name,
                   const std::string& description) {
   CLI::App& task = *app.add_subcommand(name, description);
   AddLogFileFlag(task);
   AddHarmlessFlags(task);
-  static constexpr char kOneCard[] =
-      "a run uses one card; raise batch_size_per_gpu to keep the global batch";
-  task.add_option("--gpus", "Cards to use: 1")
-      ->type_name("N")
-      ->check([](const std::string& count) {
-        return count == "1" ? "" : kOneCard;
-      });
   task.add_flag("--multi-node,--mpirun-arg")
       ->group("")
-      ->check([](const std::string&) { return kOneCard; });
-  task.add_option_function<size_t>("--gpu_index", ChooseCard, "The card to use")
-      ->type_name("I");
+      ->check([](const std::string&) {
+        return "torchrun or Slurm starts dstrain on several machines: see "
+               "docs/ranks.md";
+      });
+  if (name != "train") AddCardFlags(task);
   return task;
+}
+
+void AddTeamFlags(CLI::App& task, TeamOptions& team) {
+  task.add_option("--gpus", team.local_count,
+                  "Train on N cards, or with --device cpu in N processes")
+      ->type_name("N")
+      ->check(CLI::Range(1, 256).description(""));
+  task.add_option("--gpu_index", team.cards, "The cards; default: the first N")
+      ->type_name("I...")
+      ->allow_extra_args(false)
+      ->delimiter(',');
 }
 
 void AddSpecFlags(CLI::App& task, SpecRequest& spec) {
@@ -141,8 +147,9 @@ void AddDeviceFlag(CLI::App& task, std::string& device) {
                   .description(""));
 }
 
-Task AddTrain(CLI::App& app) {
+Task AddTrain(CLI::App& app, const std::vector<std::string>& arguments) {
   const auto options = std::make_shared<TrainOptions>();
+  options->team.arguments = arguments;
   CLI::App& task = AddTask(app, "train", "Train a detector (the default task)");
   task.add_option("spec,-e,--experiment_spec_file", options->spec.path,
                   "The training spec")
@@ -154,6 +161,7 @@ Task AddTrain(CLI::App& app) {
   AddSpecFlags(task, options->spec);
   AddShortcutFlags(task, options->spec);
   AddDeviceFlag(task, options->device);
+  AddTeamFlags(task, options->team);
   task.add_option("--max-steps", options->max_steps,
                   "Pause when the run has taken N steps")
       ->type_name("N")
@@ -168,10 +176,17 @@ Task AddTrain(CLI::App& app) {
       ->type_name("N")
       ->check(CLI::Validator(CLI::PositiveNumber).description(""));
   task.add_flag("-v,--verbose", options->verbose, "List the network's layers");
+  task.add_flag("--list-batches", options->lists_batches,
+                "Name each step's images");
   task.add_option("-n,--model_name", options->model_name,
                   "Also save the model as weights/NAME.safetensors")
       ->type_name("NAME");
-  return [options] { return RunTrain(*options); };
+  return [options, &app] {
+    options->team.uses_cards = options->device != "cpu";
+    options->team.shares_cores = app.count("--threads") == 0;
+    options->team.quiet = app.count("--quiet") > 0;
+    return RunTrain(*options);
+  };
 }
 
 Task AddEvaluate(CLI::App& app) {
@@ -379,6 +394,19 @@ void ExpandOneDashFlags(std::vector<std::string>& arguments) {
   }
 }
 
+// TAO's `--gpu_index 0 1`. An option of any length would swallow the spec too.
+void JoinCardIndices(std::vector<std::string>& arguments) {
+  const auto is_number = [](const std::string& word) {
+    return !word.empty() && word.find_first_not_of("0123456789") == word.npos;
+  };
+  const size_t flag =
+      std::ranges::find(arguments, "--gpu_index") - arguments.begin();
+  while (flag + 2 < arguments.size() && is_number(arguments[flag + 2])) {
+    arguments[flag + 1] += "," + arguments[flag + 2];
+    arguments.erase(arguments.begin() + flag + 2);
+  }
+}
+
 }  // namespace
 
 int RunDstrain(std::vector<std::string> arguments) {
@@ -386,8 +414,8 @@ int RunDstrain(std::vector<std::string> arguments) {
                "dstrain");
   AddCommonFlags(app);
   const std::map<std::string, Task> tasks = {
-      {"train", AddTrain(app)},         {"evaluate", AddEvaluate(app)},
-      {"inference", AddInference(app)}, {"prune", AddPrune(app)},
+      {"train", AddTrain(app, arguments)}, {"evaluate", AddEvaluate(app)},
+      {"inference", AddInference(app)},    {"prune", AddPrune(app)},
       {"export", AddExport(app)},
   };
   app.footer(kExamples);
@@ -411,6 +439,7 @@ int RunDstrain(std::vector<std::string> arguments) {
     }
     if (!tasks.contains(*first)) first = arguments.insert(first, "train");
     ExpandAbbreviations(*app.get_subcommand(*first), arguments);
+    JoinCardIndices(arguments);
   }
   if (arguments.empty()) arguments = {"--help"};
 

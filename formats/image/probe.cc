@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "formats/image/header_reader.h"
 #include "formats/image/jpeg.h"
+#include "formats/records/held_shards.h"
 
 namespace ds {
 namespace {
@@ -75,8 +76,8 @@ std::optional<Codec> CodecOfExtension(std::string_view extension) {
 
 absl::StatusOr<std::string> ReadImageBytes(const ImageSource& source) {
   if (source.length == ImageSource::kWholeFile) return ReadFile(source.path);
-  ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(source.path));
-  ASSIGN_OR_RETURN(std::string bytes, file.Read(source.offset, source.length));
+  ASSIGN_OR_RETURN(const auto file, OpenShard(source.path));
+  ASSIGN_OR_RETURN(std::string bytes, file->Read(source.offset, source.length));
   if (std::ssize(bytes) != source.length ||
       (source.hash != 0 && HashBytes(bytes) != source.hash)) {
     return WithHint(BadInput({source.path}, "the image at byte {} is damaged",

@@ -25,15 +25,4 @@ std::vector<std::string> Ranks::GatherBytes(std::string_view bytes) const {
   return all;
 }
 
-absl::Status Ranks::Share(const absl::Status& status) const {
-  const std::vector<absl::StatusCode> codes = Gather(status.code());
-  const auto failure = std::ranges::find_if(
-      codes, [](absl::StatusCode it) { return it != absl::StatusCode::kOk; });
-  if (failure == codes.end()) return absl::OkStatus();
-  const int failed = failure - codes.begin();
-  const std::string text = GatherBytes(Describe(status))[failed];
-  if (failed == rank_) return status;
-  return MakeError(*failure, {}, fmt::format("rank {}: {}", failed, text));
-}
-
 }  // namespace ds

@@ -1,7 +1,8 @@
 // The processes that train one model together, each on its share of a batch.
 #pragma once
 
-#include <cstring>
+#include <array>
+#include <bit>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -9,8 +10,6 @@
 #include <string_view>
 #include <type_traits>
 #include <vector>
-
-#include "base/status.h"
 
 namespace ds {
 
@@ -60,12 +59,22 @@ class Ranks {
   template <typename T>
     requires std::is_trivially_copyable_v<T>
   std::vector<T> Gather(const T& value) const {
-    std::vector<T> all(count_, value);
-    if (count_ == 1) return all;
-    const std::string bytes = group_->Concatenate(
-        {reinterpret_cast<const char*>(&value), sizeof value});
-    std::memcpy(all.data(), bytes.data(), bytes.size());
-    return all;
+    if (count_ == 1) return {value};
+    return ValuesIn<T>(group_->Concatenate(
+        {reinterpret_cast<const char*>(&value), sizeof value}));
+  }
+
+  // All ranks' values, one rank after the other.
+  template <typename T>
+    requires std::is_trivially_copyable_v<T>
+  std::vector<T> Join(const std::vector<T>& values) const {
+    std::string all;
+    for (const std::string& bytes :
+         GatherBytes({reinterpret_cast<const char*>(values.data()),
+                      values.size() * sizeof(T)})) {
+      all += bytes;
+    }
+    return ValuesIn<T>(all);
   }
 
   // The leader's value.
@@ -74,10 +83,21 @@ class Ranks {
     return Gather(value).front();
   }
 
-  // The failure of the first rank that has one, so that all stop together.
-  absl::Status Share(const absl::Status& status) const;
+  void WaitForAll() const { Gather(true); }
 
  private:
+  template <typename T>
+  static std::vector<T> ValuesIn(std::string_view bytes) {
+    std::vector<T> values;
+    values.reserve(bytes.size() / sizeof(T));
+    for (; !bytes.empty(); bytes.remove_prefix(sizeof(T))) {
+      std::array<char, sizeof(T)> one;
+      bytes.copy(one.data(), one.size());
+      values.push_back(std::bit_cast<T>(one));
+    }
+    return values;
+  }
+
   int rank_ = 0;
   int count_ = 1;
   std::shared_ptr<Group> group_;

@@ -23,6 +23,7 @@ struct RunIdentity {
 
 struct RunState {
   RunIdentity identity;
+  int first_ranks = 1;  // Those that began it: they set the batch and rates.
   int64_t step = 0;
   int closed_epochs = 0;    // Those that are validated and recorded.
   int slice = INT_MAX;      // Images that go through the network at a time.

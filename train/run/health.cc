@@ -2,7 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <set>
 
+#include "base/console.h"
+#include "base/hash.h"
+#include "base/text.h"
 #include "train/detectors/detector.h"
 
 namespace ds {
@@ -14,6 +19,15 @@ constexpr int kStepsInShortEpoch = 3;
 
 // So many bad steps are bad luck, and one more in every twenty.
 constexpr int kBadSteps = 2;
+
+// A class is given up when so many of its images should have given a target.
+// One whose boxes last a tenth as often as the others' gets there by chance in
+// one run of 20,000.
+constexpr double kMissedImages = 100;
+
+constexpr char kSeeTheBatch[] =
+    "see the augmented batch in report.html: check the input's size, cropping "
+    "and minimum box size";
 
 constexpr char kLowerTheRate[] =
     "lower max_learning_rate, by a factor of 10 for a start; the checkpoints "
@@ -35,8 +49,7 @@ absl::Status CheckHealth(const Tally& tally, bool whole_epoch) {
                              "no box has reached the loss in {} steps, so the "
                              "model learns that all is background",
                              tally.steps),
-                    "see the augmented batch in report.html: check the input's "
-                    "size, cropping and minimum box size");
+                    kSeeTheBatch);
   }
   return absl::OkStatus();
 }
@@ -48,6 +61,72 @@ absl::Status CheckFinite(const Weights& weights) {
       continue;
     return WithHint(BadInput({}, "the weights {} are no longer finite", name),
                     kLowerTheRate);
+  }
+  return absl::OkStatus();
+}
+
+bool CheckInStep(const Weights& weights, const Ranks& ranks) {
+  if (ranks.count() == 1) return true;
+  uint64_t hash = 0;
+  for (const auto& [name, array] : weights) {
+    hash = HashBytes({reinterpret_cast<const char*>(array.values.data()),
+                      array.values.size() * sizeof(float)},
+                     hash);
+  }
+  if (std::ranges::count(ranks.Gather(hash), hash) == ranks.count())
+    return true;
+  Notice(
+      "The ranks' weights are no longer equal to the bit, as happens on unlike "
+      "machines. Those of rank 0 are saved, and a restart gives them to all.");
+  return false;
+}
+
+ClassWatch::ClassWatch(const Dataset& training)
+    : training_(training),
+      images_with_(training.classes.size()),
+      targets_(training.classes.size()) {
+  for (const Sample& sample : training.samples) {
+    std::set<int> labels;
+    for (const Object& object : sample.objects) {
+      if (object.ignore) continue;
+      labels.insert(object.label);
+      ++boxes_;
+    }
+    for (const int label : labels) ++images_with_[label];
+  }
+}
+
+void ClassWatch::Count(const Batch& batch) {
+  images_shown_ += batch.whole_images;
+  for (const BatchImage& image : batch.shown) {
+    for (const Target& target : image.targets) {
+      if (target.label != Target::kIgnore) ++targets_[target.label];
+    }
+  }
+}
+
+absl::Status ClassWatch::Check(const Ranks& ranks) {
+  if (all_seen_) return absl::OkStatus();
+  const std::vector<int64_t> by_rank = ranks.Join(targets_);
+  std::vector<int64_t> targets(targets_.size());
+  for (size_t i = 0; i < by_rank.size(); ++i)
+    targets[i % targets.size()] += by_rank[i];
+  // How often a box has been shown: a window onto large images shows few.
+  const double showings = std::min(
+      1.0 * images_shown_ / training_.samples.size(),
+      1.0 * std::reduce(targets.begin(), targets.end()) /
+          std::max<int64_t>(boxes_, 1));
+  all_seen_ = true;
+  for (size_t label = 0; label < targets.size(); ++label) {
+    if (targets[label] > 0 || images_with_[label] == 0) continue;
+    all_seen_ = false;
+    if (showings * images_with_[label] < kMissedImages) continue;
+    return WithHint(
+        BadInput({},
+                 "the class {} has had no target, though {} boxes of it",
+                 training_.classes[label],
+                 Counted(images_with_[label], "image has", "images have")),
+        kSeeTheBatch);
   }
   return absl::OkStatus();
 }

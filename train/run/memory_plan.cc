@@ -122,15 +122,16 @@ std::optional<Size> LargestSizeThat(const Fits& fits, Size size) {
 
 }  // namespace
 
-Room RoomOn(Device device) {
-  return {AvailableMemory().value_or(std::numeric_limits<int64_t>::max()),
+Room RoomOn(Device device, int neighbours) {
+  return {AvailableMemory("/", neighbours).value_or(std::numeric_limits<int64_t>::max()),
           FreeCardBytes(device)};
 }
 
 absl::StatusOr<MemoryPlan> PlanMemory(const TrainingInput& input,
                                       const Graph& graph, Precision precision,
-                                      Room room, int max_slice) {
-  const Experiment& experiment = input.experiment;
+                                      Room room, int max_slice, int ranks) {
+  Experiment experiment = input.experiment;
+  experiment.training.batch_size = (experiment.training.batch_size + ranks - 1) / ranks;
   int64_t decoding_bytes = 0;
   int64_t all_images = 0;
   for (const Sample& sample : input.training.samples) {

@@ -17,11 +17,12 @@ struct Room {
   std::optional<int64_t> card;
 };
 
-Room RoomOn(Device device);
+// The part of one of so many ranks on this machine.
+Room RoomOn(Device device, int neighbours = 1);
 
 struct MemoryPlan {
   Room room;
-  int batch_size = 0;
+  int batch_size = 0;  // One rank's share.
   int slice = 0;  // The images that go through the network at a time.
   int64_t network_bytes = 0;  // Weights, optimiser and a slice's activations.
   int64_t loader_bytes = 0;   // Batches, and images being decoded.
@@ -33,7 +34,7 @@ struct MemoryPlan {
 // Fails, with an input size that would do, if one image does not fit.
 absl::StatusOr<MemoryPlan> PlanMemory(const TrainingInput& input,
                                       const Graph& graph, Precision precision,
-                                      Room room, int max_slice);
+                                      Room room, int max_slice, int ranks = 1);
 
 // One line.
 std::string Describe(const MemoryPlan& plan);

@@ -3,6 +3,7 @@
 
 namespace ds {
 
+// In rising order of urgency.
 enum class Request { kNone, kSave, kSaveAndStop };
 
 // SIGINT, SIGTERM and SIGHUP stop a run; a second one ends it at once. SIGUSR1,

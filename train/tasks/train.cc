@@ -1,12 +1,14 @@
 #include "train/tasks/train.h"
-#include "train/data/loader.h"
+
+#include <algorithm>
 
 #include "base/console.h"
 #include "base/files.h"
 #include "base/output_file.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "train/detectors/detector.h"
+#include "formats/records/held_shards.h"
+#include "train/data/loader.h"
 #include "train/network/layer_table.h"
 #include "train/pretrained/starting_model.h"
 #include "train/run/learner.h"
@@ -17,13 +19,29 @@
 namespace ds {
 namespace {
 
+// What every rank needs before its first step.
+struct Job {
+  TrainingInput input;
+  RunIdentity identity;
+  Device device;
+  Checkpoint start;
+};
+
+absl::StatusOr<Job> LoadJob(const TrainOptions& options) {
+  ASSIGN_OR_RETURN(TrainingInput input, LoadTrainingInput(options.spec));
+  HoldShardsOpen(input.training);
+  HoldShardsOpen(input.validation);
+  ASSIGN_OR_RETURN(RunIdentity identity, IdentityOf(input));
+  return Job{std::move(input), std::move(identity)};
+}
+
 // The checkpoint that resume_model_path names, or a run at step 0.
-absl::StatusOr<Checkpoint> FirstCheckpoint(const Experiment& experiment,
-                                           const RunIdentity& identity) {
-  const StartConfig& start = experiment.training.start;
+absl::StatusOr<Checkpoint> FirstCheckpoint(const Job& job, const Ranks& ranks) {
+  const StartConfig& start = job.input.experiment.training.start;
   if (start.kind != StartConfig::Kind::kResume) {
-    ASSIGN_OR_RETURN(Model model, StartingModel(experiment));
-    return Checkpoint{.model = std::move(model)};
+    ASSIGN_OR_RETURN(Model model, StartingModel(job.input.experiment));
+    return Checkpoint{.model = std::move(model),
+                      .state = {.first_ranks = ranks.count()}};
   }
   absl::StatusOr<Checkpoint> loaded = LoadCheckpoint(start.path);
   if (!loaded.ok() && HintOf(loaded.status()).empty()) {
@@ -33,7 +51,7 @@ absl::StatusOr<Checkpoint> FirstCheckpoint(const Experiment& experiment,
   }
   ASSIGN_OR_RETURN(Checkpoint checkpoint, std::move(loaded));
   if (const std::string change =
-          Difference(checkpoint.state.identity, identity);
+          Difference(checkpoint.state.identity, job.identity);
       !change.empty()) {
     return WithHint(
         BadInput({start.path}, "this checkpoint is of another run: {}", change),
@@ -44,85 +62,190 @@ absl::StatusOr<Checkpoint> FirstCheckpoint(const Experiment& experiment,
   return checkpoint;
 }
 
-absl::StatusOr<std::string> TrainIn(ResultsFolder& folder,
-                                    const TrainingInput& input,
-                                    const RunIdentity& identity,
-                                    const TrainOptions& options,
-                                    StatusLog& status) try {
-  const Experiment& experiment = input.experiment;
-  ASSIGN_OR_RETURN(Device device, OpenDevice(options.device));
-  device = device.ForBitDepth(experiment.input.bit_depth);
-  if (!folder.checkpoint) {
-    ASSIGN_OR_RETURN(folder.checkpoint, FirstCheckpoint(experiment, identity));
+// As in TAO the batch grows with the ranks, but only with those that started
+// the run: later sittings share out the same batch.
+absl::Status ScaleToRanks(TrainingConfig& config, int first_ranks,
+                          const Ranks& ranks) {
+  config.batch_size *= first_ranks;
+  if (config.schedule.scales_with_devices) {
+    config.schedule.min_rate *= first_ranks;
+    config.schedule.max_rate *= first_ranks;
   }
-  Checkpoint& start = *folder.checkpoint;
-  if (start.state.step > StepsPerEpoch(input) * experiment.training.epochs) {
-    return WithHint(
-        BadInput({folder.path}, "the run in this folder is past {} already",
-                 Counted(experiment.training.epochs, "epoch")),
-        "for a shorter run, choose another folder with -r");
+  if (ranks.count() <= config.batch_size) return absl::OkStatus();
+  return WithHint(
+      CannotRun("this run's batch of {} cannot be shared among {} ranks",
+                Counted(config.batch_size, "image"), ranks.count()),
+      "go on with fewer, or start a new run with -r");
+}
+
+// The leader has all that the others must know; they read the files themselves.
+struct Briefing {
+  RunIdentity identity;
+  bool cuda = false;
+  std::string checkpoint;  // Empty for a new run.
+
+  Briefing FromLeader(const Ranks& ranks) const {
+    return {{ranks.GatherBytes(identity.spec).front(),
+             ranks.Agree(identity.training_hash),
+             ranks.Agree(identity.validation_hash),
+             ranks.Agree(identity.start_hash)},
+            ranks.Agree(cuda),
+            ranks.GatherBytes(checkpoint).front()};
   }
-  const uint64_t start_hash = start.state.identity.start_hash;
-  start.state.identity = identity;
-  if (identity.start_hash == 0) start.state.identity.start_hash = start_hash;
+};
+
+void Announce(const Job& job, const MemoryPlan& memory, const Ranks& ranks,
+              bool verbose) {
+  const Experiment& experiment = job.input.experiment;
+  const Graph& graph = job.start.model.graph;
+  if (verbose)
+    PrintNotice(
+        LayerTable(graph, experiment.input.size, FreezingOf(experiment)));
+  Notice(
+      "Training {} parameters at {} on {}: {} to learn from, {} to validate.",
+      WithCommas(CountParameters(graph)), ToString(experiment.input.size),
+      Describe(job.device),
+      Counted(std::ssize(job.input.training.samples), "image"),
+      WithCommas(std::ssize(job.input.validation.samples)));
+  const int first_ranks = job.start.state.first_ranks;
+  if (ranks.count() > 1 || first_ranks > 1) {
+    Notice("Batches of {}{} and rates up to {:g}, on {}.",
+           experiment.training.batch_size,
+           first_ranks == ranks.count() ? "" : ", as the run began,",
+           experiment.training.schedule.max_rate,
+           Counted(ranks.count(), "rank"));
+  }
+  PrintNotice(Describe(memory));
+  if (job.start.state.step > 0) Notice("Going on from {}.", job.start.path);
+}
+
+// What all ranks do once they have their job.
+absl::StatusOr<std::string> Work(Job& job, Team& team, Scribe& scribe,
+                                 const TrainOptions& options) {
+  if (job.device.cuda) team.UseCards();
+  const Ranks& ranks = team.ranks();
+  job.device = job.device.ForBitDepth(job.input.experiment.input.bit_depth);
+  ranks.WaitForAll();  // So that all see the same free memory.
   // A resumed run keeps its slices, on which its course depends.
   ASSIGN_OR_RETURN(
       const MemoryPlan memory,
-      PlanMemory(input, start.model.graph, device.precision, RoomOn(device),
-                 std::min(start.state.slice, options.max_slice)));
-  start.state.slice = memory.slice;
-  RETURN_IF_ERROR(
-      ReplaceFile(JoinPath(folder.path, "spec.txt"), identity.spec));
+      PlanMemory(job.input, job.start.model.graph, job.device.precision,
+                 RoomOn(job.device, team.neighbours()),
+                 std::min(job.start.state.slice, options.max_slice),
+                 ranks.count()));
+  job.start.state.slice = std::ranges::min(ranks.Gather(memory.slice));
+  Announce(job, memory, ranks, options.verbose);
+  return Train(job.input,
+               {.ranks = ranks,
+                .device = job.device,
+                .cache_bytes = memory.cache_bytes,
+                .max_steps = options.max_steps,
+                .time_limit_s = options.time_limit_s,
+                .lists_batches = options.lists_batches},
+               std::move(job.start), scribe);
+}
 
-  if (options.verbose) {
-    PrintNotice(LayerTable(start.model.graph, experiment.input.size,
-                           FreezingOf(experiment)));
+absl::Status ChooseStart(Job& job, ResultsFolder& folder, const Ranks& ranks) {
+  if (!folder.checkpoint) {
+    ASSIGN_OR_RETURN(folder.checkpoint, FirstCheckpoint(job, ranks));
   }
-  Notice(
-      "Training {} parameters at {} on {}: {} to learn from, {} to validate.",
-      WithCommas(CountParameters(start.model.graph)),
-      ToString(experiment.input.size), Describe(device),
-      Counted(std::ssize(input.training.samples), "image"),
-      WithCommas(std::ssize(input.validation.samples)));
-  PrintNotice(Describe(memory));
-  if (start.state.step > 0) Notice("Going on from {}.", start.path);
-  ASSIGN_OR_RETURN(std::string model,
-                   Train(input,
-                         {.results = folder.path,
-                          .device = device,
-                          .cache_bytes = memory.cache_bytes,
-                          .max_steps = options.max_steps,
-                          .time_limit_s = options.time_limit_s},
-                         std::move(start), status));
-  if (options.model_name.empty()) return model;
+  job.start = *std::exchange(folder.checkpoint, {});
+  RunState& state = job.start.state;
+  TrainingConfig& config = job.input.experiment.training;
+  RETURN_IF_ERROR(ScaleToRanks(config, state.first_ranks, ranks));
+  if (state.step > StepsPerEpoch(job.input) * config.epochs) {
+    return WithHint(
+        BadInput({folder.path}, "the run in this folder is past {} already",
+                 Counted(config.epochs, "epoch")),
+        "for a shorter run, choose another folder with -r");
+  }
+  const uint64_t start_hash = state.identity.start_hash;
+  state.identity = job.identity;
+  if (job.identity.start_hash == 0) state.identity.start_hash = start_hash;
+  return absl::OkStatus();
+}
+
+// Returns the copy's path.
+absl::StatusOr<std::string> CopyModel(const std::string& model,
+                                      const std::string& name) {
   std::string copy =
-      JoinPath(FolderOf(model),
-               fmt::format("{}.safetensors", NameOf(options.model_name)));
+      JoinPath(FolderOf(model), fmt::format("{}.safetensors", NameOf(name)));
   ASSIGN_OR_RETURN(const std::string bytes, ReadFile(model));
   RETURN_IF_ERROR(ReplaceFile(copy, bytes));
   return copy;
-} catch (const std::exception& error) {
-  return StatusOf(error);
+}
+
+absl::Status Lead(Team& team, const TrainOptions& options) {
+  ASSIGN_OR_RETURN(Job job, LoadJob(options));
+  team.ranks().WaitForAll();  // Only now, so that faults are printed once.
+  ASSIGN_OR_RETURN(
+      ResultsFolder folder,
+      OpenResultsFolder(options.results, std::string(StemOf(options.spec.path)),
+                        job.identity));
+  Notice("Results go to {}.", folder.path);
+  ASSIGN_OR_RETURN(StatusLog status,
+                   StatusLog::Start(folder.path, "Starting training."));
+  team.OnStuck([status](const absl::Status& cause) mutable {
+    status.Finish(cause, "").IgnoreError();
+  });
+
+  Scribe scribe(job.input);
+  std::string model;
+  absl::Status outcome = team.Guard([&]() -> absl::Status {
+    ASSIGN_OR_RETURN(job.device, OpenDevice(options.device));
+    RETURN_IF_ERROR(ChooseStart(job, folder, team.ranks()));
+    Briefing{job.identity, job.device.cuda,
+             job.start.path.empty() ? "" : RealPath(job.start.path)}
+        .FromLeader(team.ranks());
+    RETURN_IF_ERROR(
+        ReplaceFile(JoinPath(folder.path, "spec.txt"), job.identity.spec));
+    RETURN_IF_ERROR(scribe.Open(folder.path, status, job.start.state.history));
+    ASSIGN_OR_RETURN(model, Work(job, team, scribe, options));
+    if (!options.model_name.empty()) {
+      ASSIGN_OR_RETURN(model, CopyModel(model, options.model_name));
+    }
+    return absl::OkStatus();
+  });
+  outcome.Update(scribe.Close());
+  RETURN_IF_ERROR(status.Finish(outcome, "Training finished successfully."));
+  Notice("Results are in {}.", folder.path);
+  fmt::print("{}\n", model);
+  return absl::OkStatus();
+}
+
+absl::Status Follow(Team& team, const TrainOptions& options) {
+  team.ranks().WaitForAll();
+  ASSIGN_OR_RETURN(Job job, LoadJob(options));
+  const Briefing briefing = Briefing().FromLeader(team.ranks());
+  if (const std::string change = Difference(briefing.identity, job.identity);
+      !change.empty()) {
+    return WithHint(BadInput({}, "rank 0 has another run: {}", change),
+                    "give all machines the same spec, data and start weights");
+  }
+  ASSIGN_OR_RETURN(job.device, OpenDevice(briefing.cuda ? "cuda" : "cpu"));
+  if (!briefing.checkpoint.empty() && !IsFile(briefing.checkpoint)) {
+    return WithHint(
+        BadInput({briefing.checkpoint}, "rank 0 has this file, and others not"),
+        "put the results on a drive that all machines share, or copy it");
+  }
+  ASSIGN_OR_RETURN(job.start, briefing.checkpoint.empty()
+                                  ? FirstCheckpoint(job, team.ranks())
+                                  : LoadCheckpoint(briefing.checkpoint));
+  RETURN_IF_ERROR(ScaleToRanks(job.input.experiment.training,
+                               job.start.state.first_ranks, team.ranks()));
+  Scribe idle(job.input);
+  return Work(job, team, idle, options).status();
 }
 
 }  // namespace
 
 absl::Status RunTrain(const TrainOptions& options) {
-  ASSIGN_OR_RETURN(const TrainingInput input, LoadTrainingInput(options.spec));
-  ASSIGN_OR_RETURN(const RunIdentity identity, IdentityOf(input));
-  ASSIGN_OR_RETURN(
-      ResultsFolder folder,
-      OpenResultsFolder(options.results, std::string(StemOf(options.spec.path)),
-                        identity));
-  Notice("Results go to {}.", folder.path);
-  ASSIGN_OR_RETURN(StatusLog status,
-                   StatusLog::Start(folder.path, "Starting training."));
-  const absl::StatusOr<std::string> model =
-      TrainIn(folder, input, identity, options, status);
-  RETURN_IF_ERROR(
-      status.Finish(model.status(), "Training finished successfully."));
-  Notice("Results are in {}.", folder.path);
-  fmt::print("{}\n", *model);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Team> team, Team::Join(options.team));
+  RETURN_IF_ERROR(team->Guard([&] {
+    return team->ranks().leads() ? Lead(*team, options)
+                                 : Follow(*team, options);
+  }));
+  team->Part();
   return absl::OkStatus();
 }
 

@@ -7,18 +7,21 @@
 #include <string>
 
 #include "base/status.h"
+#include "train/ranks/team.h"
 #include "validate/training_input.h"
 
 namespace ds {
 
 struct TrainOptions {
   SpecRequest spec;
+  TeamOptions team;
   std::string results;  // Empty for runs/NAME.
   std::string device;
   std::string model_name;  // TAO's name for a copy of the model.
   std::optional<int64_t> max_steps;
   std::optional<double> time_limit_s;
   int max_slice = INT_MAX;
+  bool lists_batches = false;
   bool verbose = false;
 };
 
