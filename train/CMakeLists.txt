@@ -12,7 +12,7 @@ target_compile_options(dskit_train
   PRIVATE -ffp-contract=fast -fno-math-errno -fno-trapping-math
   PUBLIC -fopenmp -Wno-psabi)
 # At -O2, GCC leaves the renderer's rows scalar.
-set_source_files_properties(data/render.cc PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(data/render_rows.cc PROPERTIES COMPILE_OPTIONS -O3)
 # c10d's headers reach into those of Torch's C++ frontend.
 set(torch_frontend -idirafter${LibTorch_INCLUDE_DIR}/torch/csrc/api/include)
 set_source_files_properties(ranks/meeting.cc PROPERTIES COMPILE_OPTIONS ${torch_frontend})

@@ -26,10 +26,8 @@ inline Batch BatchOf(Size size, const std::vector<float>& values,
                  .values = {device, std::vector(bytes.begin(), bytes.end())},
                  .images = {device, images},
                  .targets = {device, targets}};
-  for (const std::vector<Target>& list : lists) {
-    batch.shown.push_back(
-        {0, list, 1.f * list.size() / std::max(batch.whole_targets, 1)});
-  }
+  for (const std::vector<Target>& list : lists)
+    batch.shown.push_back({0, list});
   return batch;
 }
 

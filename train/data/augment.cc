@@ -79,7 +79,7 @@ Box DrawWindow(Size image, float aspect, float jitter, Random& random) {
   return {x.low, y.low, x.high, y.high};
 }
 
-Plan Draw(const JitterAugmentation& config, const Dataset& dataset, int sample,
+Plan Draw(const JitterAugmentation& config, const Dataset& dataset, const TileSamples& samples,
           Size input, Random& random) {
   const auto factor = [&](float most) {
     const float value = random.Uniform(1, most);
@@ -102,7 +102,7 @@ Plan Draw(const JitterAugmentation& config, const Dataset& dataset, int sample,
 
   const Box all = WholeImage(input);
   if (!random.Chance(config.mosaic_probability)) {
-    add(sample, all);
+    add(samples[0], all);
     return plan;
   }
   const auto cut = [&](float side) {
@@ -112,11 +112,10 @@ Plan Draw(const JitterAugmentation& config, const Dataset& dataset, int sample,
   };
   const float x = cut(all.x_max);
   const float y = cut(all.y_max);
-  add(sample, {0, 0, x, y});
-  for (const Box& area : {Box{x, 0, all.x_max, y}, Box{0, y, x, all.y_max},
-                          Box{x, y, all.x_max, all.y_max}}) {
-    add(random.Below(std::ssize(dataset.samples)), area);
-  }
+  add(samples[0], {0, 0, x, y});
+  add(samples[1], {x, 0, all.x_max, y});
+  add(samples[2], {0, y, x, all.y_max});
+  add(samples[3], {x, y, all.x_max, all.y_max});
   return plan;
 }
 
@@ -161,8 +160,9 @@ Affine ScaleAndCrop(const AffineAugmentation& config, Size image, Size input) {
          Scaling(config.scale_width, config.scale_height);
 }
 
-Plan Draw(const AffineAugmentation& config, const Dataset& dataset, int sample,
+Plan Draw(const AffineAugmentation& config, const Dataset& dataset, const TileSamples& samples,
           Size input, Random& random) {
+  const int sample = samples[0];
   Affine map = ScaleAndCrop(config, *dataset.samples[sample].size(), input);
   map = DrawFlips(input, config.horizontal_flip, config.vertical_flip, random) *
         map;
@@ -209,11 +209,21 @@ double UsefulScale(const AffineAugmentation& config, Size image, Size input) {
 
 }  // namespace
 
-Plan DrawPlan(const Experiment& experiment, const Dataset& dataset, int sample,
+Plan DrawPlan(const Experiment& experiment, const Dataset& dataset, const TileSamples& samples,
               Size input, Random& random) {
   return std::visit(
       [&](const auto& config) {
-        return Draw(config, dataset, sample, input, random);
+        return Draw(config, dataset, samples, input, random);
+      },
+      experiment.augmentation);
+}
+
+bool HasMosaics(const Experiment& experiment) {
+  return std::visit(
+      [](const auto& config) {
+        if constexpr (requires { config.mosaic_probability; })
+          return config.mosaic_probability > 0;
+        return false;
       },
       experiment.augmentation);
 }

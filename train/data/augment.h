@@ -1,6 +1,7 @@
 // Draws plans, in either dialect of augmentation.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "base/random.h"
@@ -10,10 +11,14 @@
 
 namespace ds {
 
-// A plan that shows `sample`, and in a mosaic three others, at `input`, which
-// is one of InputSizes().
-Plan DrawPlan(const Experiment& experiment, const Dataset& dataset, int sample,
-              Size input, Random& random);
+// The sample of each tile. Without a mosaic only the first is shown.
+using TileSamples = std::array<int, kMostTiles>;
+
+// `input` is one of InputSizes().
+Plan DrawPlan(const Experiment& experiment, const Dataset& dataset,
+              const TileSamples& samples, Size input, Random& random);
+
+bool HasMosaics(const Experiment& experiment);
 
 // The spec's size, or twelve that span 0.6 to 1.5 times it: each size costs
 // the convolutions some set-up.

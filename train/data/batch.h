@@ -13,8 +13,6 @@ namespace ds {
 struct BatchImage {
   int sample = 0;  // In a mosaic, that of the first tile.
   std::vector<Target> targets;
-  // Over all ranks these add up to 1, unless the whole batch has no targets.
-  float target_share = 0;
 };
 
 struct Batch {

@@ -2,56 +2,40 @@
 
 #include <algorithm>
 #include <future>
-#include <numeric>
 
 #include "base/parallel.h"
-#include "base/random.h"
-#include "train/data/augment.h"
 #include "train/data/image_cache.h"
+#include "train/data/loader_memory.h"
+#include "train/data/renderer.h"
+#include "train/data/sampler.h"
 
 namespace ds {
 namespace {
 
-// Keys that keep the streams of random numbers apart.
-enum Stream : uint64_t { kOrder, kSize, kPlan };
+// All of a batch that the host can make without the device.
+struct Prepared {
+  Size size;
+  int whole_targets = 0;
+  std::vector<BatchImage> shown;
+  std::vector<Scene> scenes;
+};
 
-std::vector<int> DrawOrder(const TrainingInput& input, uint64_t epoch) {
-  Random random({input.experiment.seed, kOrder, epoch});
-  std::vector<int> order(input.training.samples.size());
-  std::iota(order.begin(), order.end(), 0);
-  random.Shuffle(order);
-  if (!input.experiment.data.sample_sources_evenly) return order;
-
-  std::vector<std::vector<int>> sources(input.experiment.data.training.size());
-  for (const int sample : order)
-    sources[input.source_of[sample]].push_back(sample);
-  std::erase(sources, std::vector<int>());
-  for (size_t i = 0; i < order.size(); ++i) {
-    const std::vector<int>& source = sources[i % sources.size()];
-    order[i] = source[i / sources.size() % source.size()];
-  }
-  return order;
-}
-
-Size DrawSize(const Experiment& experiment, const std::vector<Size>& sizes,
-              uint64_t step) {
-  if (sizes.size() == 1) return sizes.front();
-  const int period =
-      std::get<JitterAugmentation>(experiment.augmentation).reshape_period;
-  return sizes[Random({experiment.seed, kSize, step / period})
-                   .Below(std::ssize(sizes))];
-}
-
-// False if one of the plan's images is unreadable.
-absl::StatusOr<bool> Render(const Plan& plan, const TrainingInput& input,
-                            ImageCache& cache, int width, float* canvas) {
-  for (const Tile& tile : plan.tiles) {
-    ASSIGN_OR_RETURN(const auto pixels, cache.Get(tile.sample));
-    if (pixels == nullptr) return false;
-    RenderTile(tile, *input.training.samples[tile.sample].size(), *pixels,
-               input.experiment.input, width, canvas);
-  }
-  return true;
+CacheBudget BudgetOf(const TrainingInput& input, const LoaderOptions& options,
+                     int count) {
+  const LoaderMemory memory =
+      LoaderMemoryOf(input.experiment, input.training, count);
+  const int64_t on_device =
+      RendersOnDevice(options.device)
+          ? std::min(options.card_cache_bytes, memory.all_images)
+          : 0;
+  // A recent image is shown three more times soon, any other once an epoch.
+  const int64_t recent = std::clamp<int64_t>(
+      memory.all_images - on_device - options.cache_bytes, 0,
+      std::min(options.cache_bytes, memory.recent_images));
+  return {.device_bytes = on_device,
+          .host_bytes = options.cache_bytes - recent,
+          .recent_bytes = recent,
+          .recent_steps = MosaicMemory(input.experiment)};
 }
 
 }  // namespace
@@ -65,106 +49,131 @@ class Loader::Engine {
  public:
   Engine(const TrainingInput& input, const LoaderOptions& options)
       : input_(input),
-        sizes_(InputSizes(input.experiment)),
-        whole_(input.experiment.training.batch_size),
-        first_(whole_ * options.rank / options.ranks),
-        count_(whole_ * (options.rank + 1) / options.ranks - first_),
-        cache_(input.experiment, input.training, options.cache_bytes),
-        next_step_(options.first_step) {
-    size_t most_objects = 1;
-    for (const Sample& sample : input.training.samples)
-      most_objects = std::max(most_objects, sample.objects.size());
-    const size_t image_floats =
-        std::ranges::max(sizes_, {}, &Size::Area).Area() *
-        input.experiment.input.channels;
-    batch_.whole_images = whole_;
-    batch_.values = {options.device, count_ * image_floats * sizeof(float)};
-    batch_.images = {options.device, static_cast<size_t>(count_)};
-    batch_.targets = {options.device, count_ * kMostTiles * most_objects};
+        first_(FirstPlace(options.rank, options.ranks)),
+        count_(FirstPlace(options.rank + 1, options.ranks) - first_),
+        sampler_(input, options.first_step),
+        cache_(input.experiment, input.training, options.device,
+               BudgetOf(input, options, count_)),
+        batch_(EmptyBatch(options.device)),
+        renderer_(options.device, input.experiment.input),
+        target_outbox_(options.device, Stream::kCompute) {
+    DS_CHECK(count_ > 0);
     StartAhead();
   }
 
   absl::StatusOr<const Batch*> Next() {
-    RETURN_IF_ERROR(filling_.get());
-    batch_.size = ahead_.size;
-    batch_.whole_targets = ahead_.whole_targets;
-    batch_.shown = ahead_.shown;
-    std::vector<ImageTargets> images;
-    std::vector<Target> targets;
-    for (const BatchImage& image : batch_.shown) {
-      const int source = input_.source_of[image.sample];
-      images.push_back({static_cast<int>(targets.size()),
-                        static_cast<int>(image.targets.size()),
-                        input_.experiment.data.training[source].weight});
-      targets.insert(targets.end(), image.targets.begin(), image.targets.end());
-    }
-    batch_.values.Upload(std::as_bytes(std::span(values_)));
-    batch_.images.Upload(images);
-    batch_.targets.Upload(targets);
+    ASSIGN_OR_RETURN(Prepared prepared, ahead_.get());
     StartAhead();
+    batch_.size = prepared.size;
+    batch_.whole_targets = prepared.whole_targets;
+    batch_.shown = std::move(prepared.shown);
+    RETURN_IF_ERROR(renderer_.Render(prepared.scenes, batch_.size,
+                                     {batch_.values.data(), batch_.precision}));
+    SendTargets();
     return &batch_;
   }
 
  private:
-  void StartAhead() {
-    filling_ = std::async(std::launch::async,
-                          [this, step = next_step_++] { return Fill(step); });
+  int FirstPlace(int rank, int ranks) const {
+    return int64_t{input_.experiment.training.batch_size} * rank / ranks;
   }
 
-  absl::Status Fill(int64_t step) {
+  Batch EmptyBatch(Device device) const {
     const Experiment& experiment = input_.experiment;
-    const uint64_t epoch = step / StepsPerEpoch(input_);
-    if (std::exchange(ordered_epoch_, epoch) != epoch)
-      order_ = DrawOrder(input_, epoch);
-    const Size size = ahead_.size = DrawSize(experiment, sizes_, step);
-    const int64_t image_floats = size.Area() * experiment.input.channels;
-    values_.resize(count_ * image_floats);
+    const size_t count = count_;
+    const Precision precision =
+        device.ForBitDepth(experiment.input.bit_depth).InputPrecision();
+    return {
+        .whole_images = experiment.training.batch_size,
+        .precision = precision,
+        .values = {device, count * MostValues(experiment) * BytesOf(precision)},
+        .images = {device, count},
+        .targets = {device, count * MostTargets(experiment, input_.training)}};
+  }
 
+  void StartAhead() {
+    ahead_ = std::async(std::launch::async, [this] { return Prepare(); });
+  }
+
+  absl::StatusOr<Prepared> Prepare() {
+    const StepDraws draws = sampler_.Next();
+    Prepared prepared = {.size = draws.size,
+                         .scenes = std::vector<Scene>(count_)};
     // Every rank plans the whole batch, to count its targets.
-    std::vector<Random> randoms;
     std::vector<Plan> plans;
-    ahead_.whole_targets = 0;
-    for (int place = 0; place < whole_; ++place) {
-      const uint64_t index = step % StepsPerEpoch(input_) * whole_ + place;
-      randoms.push_back({experiment.seed, kPlan, epoch, index});
-      plans.push_back(DrawPlan(experiment, input_.training,
-                               order_[index % order_.size()], size,
-                               randoms.back()));
-      ahead_.whole_targets += plans.back().targets.size();
+    plans.reserve(draws.places.size());
+    for (const Draw& draw : draws.places) plans.push_back(PlanOf(draws, draw));
+    RETURN_IF_ERROR(TryParallelFor(count_, [&](size_t i) -> absl::Status {
+      ASSIGN_OR_RETURN(prepared.scenes[i], Load(draws, draws.places[first_ + i],
+                                                plans[first_ + i]));
+      return absl::OkStatus();
+    }));
+    for (const Plan& plan : plans)
+      prepared.whole_targets += plan.targets.size();
+    std::vector<int> samples;
+    for (Plan& plan : std::span(plans).subspan(first_, count_)) {
+      samples.push_back(plan.tiles[0].sample);
+      prepared.shown.push_back({samples.back(), std::move(plan.targets)});
     }
-    ahead_.shown.resize(count_);
-    return TryParallelFor(count_, [&](size_t i) -> absl::Status {
-      Plan& plan = plans[first_ + i];
-      Random& random = randoms[first_ + i];
-      const float share =
-          1.f * plan.targets.size() / std::max(ahead_.whole_targets, 1);
-      // Another image stands in for one that is unreadable.
-      for (size_t tries = 0; tries < 100; ++tries) {
-        ahead_.shown[i] = {plan.tiles.front().sample, plan.targets, share};
-        ASSIGN_OR_RETURN(const bool done,
-                         Render(plan, input_, cache_, size.width,
-                                &values_[i * image_floats]));
-        if (done) return absl::OkStatus();
-        plan = DrawPlan(experiment, input_.training,
-                        random.Below(std::ssize(order_)), size, random);
+    cache_.Remember(samples);
+    return prepared;
+  }
+
+  Plan PlanOf(const StepDraws& draws, Draw draw) const {
+    return DrawPlan(input_.experiment, input_.training, draw.samples,
+                    draws.size, draw.random);
+  }
+
+  // Another sample stands in for one that is unreadable, which changes `plan`.
+  absl::StatusOr<Scene> Load(const StepDraws& draws, Draw draw, Plan& plan) {
+    const std::vector<Sample>& samples = input_.training.samples;
+    for (int tries = 0; tries < 100; ++tries) {
+      Scene scene;
+      for (const Tile& tile : plan.tiles) {
+        ASSIGN_OR_RETURN(auto pixels, cache_.Get(tile.sample));
+        if (pixels == nullptr) break;
+        scene.push_back(
+            {tile, *samples[tile.sample].size(), std::move(pixels)});
       }
-      return BadInput({input_.training.root}, "no training image can be read");
-    });
+      if (scene.size() == plan.tiles.size()) return scene;
+      draw.samples[scene.size()] = draw.random.Below(std::ssize(samples));
+      plan = PlanOf(draws, draw);
+    }
+    return BadInput({input_.training.root}, "no training image can be read");
+  }
+
+  // On the compute stream, since the step before still reads the same buffers.
+  void SendTargets() {
+    const size_t list_bytes = count_ * sizeof(ImageTargets);
+    uint8_t* const pinned =
+        target_outbox_.Open(list_bytes + batch_.targets.span().size_bytes());
+    auto* images = reinterpret_cast<ImageTargets*>(pinned);
+    auto* const targets = reinterpret_cast<Target*>(pinned + list_bytes);
+    int used = 0;
+    for (const BatchImage& image : batch_.shown) {
+      const int count = image.targets.size();
+      DS_CHECK(std::cmp_less_equal(used + count, batch_.targets.size()));
+      const int source = input_.source_of[image.sample];
+      *images++ = {used, count, input_.experiment.data.training[source].weight};
+      std::ranges::copy(image.targets, targets + used);
+      used += count;
+    }
+    target_outbox_.Send(batch_.images.data(), pinned, list_bytes);
+    target_outbox_.Send(batch_.targets.data(), targets, used * sizeof(Target));
+    target_outbox_.Close();
   }
 
   const TrainingInput& input_;
-  const std::vector<Size> sizes_;
-  const int whole_;
-  const int first_;
+  const int first_;  // This rank's places in the whole batch.
   const int count_;
+  Sampler sampler_;
+  // What follows is destroyed from the last up: no thread and no copy may
+  // outlive what it writes to.
   ImageCache cache_;
-  int64_t next_step_;
-  uint64_t ordered_epoch_ = -1;
-  std::vector<int> order_;
   Batch batch_;
-  Batch ahead_;
-  std::vector<float> values_;
-  std::future<absl::Status> filling_;  // Last, so that it is joined first.
+  Renderer renderer_;
+  Outbox target_outbox_;
+  std::future<absl::StatusOr<Prepared>> ahead_;
 };
 
 Loader::Loader(const TrainingInput& input, const LoaderOptions& options)

@@ -19,6 +19,7 @@ struct LoaderOptions {
   int rank = 0;
   int ranks = 1;            // At most the batch size. Shares differ by 0 or 1.
   int64_t cache_bytes = 0;  // For decoded images on the host.
+  int64_t card_cache_bytes = 0;  // And on a card, which is filled first.
   int64_t first_step = 0;
 };
 

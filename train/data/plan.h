@@ -32,8 +32,6 @@ struct Tile {
   ColorChange color;
 };
 
-inline constexpr int kMostTiles = 4;
-
 struct Plan {
   std::vector<Tile> tiles;  // They cover the input, and do not overlap.
   std::vector<Target> targets;

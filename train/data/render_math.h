@@ -1,5 +1,5 @@
-// One pixel of the network's input, from a decoded image: warp, colour and
-// normalisation in one pass. It has no branches, so rows of it vectorise.
+// One pixel of the network's input, from decoded images: mosaic, warp, colour
+// and normalisation. The steps have no branches, so rows of each vectorise.
 #pragma once
 
 #include <array>
@@ -8,6 +8,7 @@
 
 #include "formats/dataset/geometry.h"
 #include "train/compute/host_device.h"
+#include "train/compute/numbers.h"
 
 namespace ds {
 
@@ -31,20 +32,68 @@ struct ColorChange {
   float offset = 0;
 };
 
-// Rows without gaps, of 8-bit RGB or of 8- or 16-bit grey. Pixels are read as
-// four bytes, so three more must follow the last.
-struct PixelView {
-  const uint8_t* bytes = nullptr;
-  Size size;
-  int pixel_bytes = 3;
-};
-
 // Channel c of the input is its value from 0 to 1, times gain, plus offset[c].
 struct Normalizer {
+  int channels = 3;
+  bool bgr = false;
   float gain = 1;
   Rgb offset = {};
-  int bgr = 0;
 };
+
+// Rows without gaps. Reads may go kPlaneSlack bytes past the last.
+struct Plane {
+  const uint8_t* bytes = nullptr;
+  Size size;
+  float scale_x = 1;  // Its samples in a pixel of the image.
+  float scale_y = 1;
+};
+
+inline constexpr int kPlaneSlack = 16;
+
+// Grey alone; or R, G and B; or Y, Cb and Cr.
+struct PixelView {
+  std::array<Plane, 3> planes;
+  int plane_count = 1;
+  bool ycbcr = false;
+  bool deep = false;  // 16 bits a sample, not 8.
+
+  constexpr Size size() const { return planes[0].size; }
+};
+
+// A rectangle of an input that shows an image, around which all is black.
+struct Patch {
+  int left = 0, top = 0, right = 0, bottom = 0;
+  PixelView image;
+  Affine to_image;
+  ColorChange color;
+
+  constexpr bool Holds(int x, int y) const {
+    return x >= left && x < right && y >= top && y < bottom;
+  }
+
+  // Where the centre of a pixel of the input lies on the image.
+  constexpr float U(int x, int y) const {
+    return to_image.X(x + 0.5f, y + 0.5f);
+  }
+  constexpr float V(int x, int y) const {
+    return to_image.Y(x + 0.5f, y + 0.5f);
+  }
+
+  constexpr bool MeetsColumn(int x, int y) const {
+    return U(x, y) > 0 && U(x, y) < image.size().width;
+  }
+  constexpr bool MeetsRow(int x, int y) const {
+    return V(x, y) > 0 && V(x, y) < image.size().height;
+  }
+  constexpr bool Shows(int x, int y) const {
+    return MeetsColumn(x, y) && MeetsRow(x, y);
+  }
+};
+
+inline constexpr int kMostTiles = 4;
+
+// They cover one input and do not overlap. Those left over are empty.
+using Patches = std::array<Patch, kMostTiles>;
 
 DS_HOST_DEVICE inline float Smaller(float a, float b) { return a < b ? a : b; }
 DS_HOST_DEVICE inline float Larger(float a, float b) { return a > b ? a : b; }
@@ -52,108 +101,148 @@ DS_HOST_DEVICE inline float Clamp(float value, float low, float high) {
   return Smaller(Larger(value, low), high);
 }
 
-DS_HOST_DEVICE inline uint32_t LoadPixel(const uint8_t* bytes, int offset) {
-#ifdef __CUDA_ARCH__
-  bytes += offset;
-  return bytes[0] | bytes[1] << 8 | bytes[2] << 16;
-#else
-  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = uint32_t;
-  return *reinterpret_cast<const Unaligned*>(bytes + offset);
-#endif
-}
+// Along one axis: the sample before a point, and the weight of the next.
+struct Tap {
+  int first;
+  float weight;
 
-// The four pixels around a point, and how to blend them.
-struct Neighbours {
-  uint32_t top_left, top_right, bottom_left, bottom_right;
-  float across, down;
-
-  // The channel that `mask` selects after `shift`, from 0 to 1.
-  DS_HOST_DEVICE float Blend(int shift, int mask) const {
-    const float a = static_cast<int>(top_left >> shift) & mask;
-    const float b = static_cast<int>(top_right >> shift) & mask;
-    const float c = static_cast<int>(bottom_left >> shift) & mask;
-    const float d = static_cast<int>(bottom_right >> shift) & mask;
-    const float top = a + (b - a) * across;
-    return (top + (c + (d - c) * across - top) * down) * (1.f / mask);
+  DS_HOST_DEVICE Tap(float point, int length) {
+    const float at = Clamp(point - 0.5f, 0, length - 1);
+    first = at;
+    weight = at - first;
   }
 };
 
-DS_HOST_DEVICE inline Neighbours NeighboursAt(const PixelView& image, float x,
-                                              float y) {
-  const int width = image.size.width;
-  const int height = image.size.height;
-  x = Clamp(x - 0.5f, 0, width - 1);
-  y = Clamp(y - 0.5f, 0, height - 1);
-  const int column = x;
-  const int row = y;
-  const int at = (row * width + column) * image.pixel_bytes;
-  const int right = column + 1 < width ? image.pixel_bytes : 0;
-  const int below = row + 1 < height ? width * image.pixel_bytes : 0;
-  return {LoadPixel(image.bytes, at),
-          LoadPixel(image.bytes, at + right),
-          LoadPixel(image.bytes, at + below),
-          LoadPixel(image.bytes, at + below + right),
-          x - column,
-          y - row};
+template <typename Sample>
+inline constexpr int kBrightest = (1 << 8 * sizeof(Sample)) - 1;
+
+// Between the samples `index` and `index + 1`.
+template <typename Sample>
+DS_HOST_DEVICE float BlendPair(const uint8_t* bytes, int index, float weight) {
+#ifdef __CUDA_ARCH__
+  const float left = reinterpret_cast<const Sample*>(bytes)[index];
+  const float right = reinterpret_cast<const Sample*>(bytes)[index + 1];
+#else
+  // A processor gathers nothing smaller than four bytes.
+  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = int32_t;
+  const int offset = index * int{sizeof(Sample)};
+  const int32_t pair = *reinterpret_cast<const Unaligned*>(bytes + offset);
+  const float left = pair & kBrightest<Sample>;
+  const float right = pair >> 8 * sizeof(Sample) & kBrightest<Sample>;
+#endif
+  return left + (right - left) * weight;
 }
 
-// A colour's way through HSV.
-struct Hsv {
-  float sixths, saturation, value;
+// Bilinear, from 0 to 1, at a point in pixels of the image.
+template <typename Sample>
+DS_HOST_DEVICE float SampleAt(const Plane& plane, float u, float v) {
+  const int width = plane.size.width;
+  const Tap column(u * plane.scale_x, width);
+  const Tap row(v * plane.scale_y, plane.size.height);
+  const int at = row.first * width + column.first;
+  const int below = row.first + 1 < plane.size.height ? at + width : at;
+  const float top = BlendPair<Sample>(plane.bytes, at, column.weight);
+  const float bottom = BlendPair<Sample>(plane.bytes, below, column.weight);
+  return (top + (bottom - top) * row.weight) * (1.f / kBrightest<Sample>);
+}
 
-  DS_HOST_DEVICE Hsv(float r, float g, float b, const ColorChange& change) {
-    constexpr float kTiny = 1e-12f;
+// As JFIF defines it.
+DS_HOST_DEVICE inline Rgb RgbOfYcbcr(const Rgb& ycbcr) {
+  const float cb = ycbcr[1] - 128 / 255.f;
+  const float cr = ycbcr[2] - 128 / 255.f;
+  return {Clamp(ycbcr[0] + 1.402f * cr, 0, 1),
+          Clamp(ycbcr[0] - 0.344136f * cb - 0.714136f * cr, 0, 1),
+          Clamp(ycbcr[0] + 1.772f * cb, 0, 1)};
+}
+
+// The way through HSV and back, with one division. Hues are in sixths of a
+// turn, and are kept multiplied by the chroma.
+class HsvChange {
+ public:
+  DS_HOST_DEVICE explicit HsvChange(const ColorChange& change)
+      : saturation_(change.saturation), value_(change.value) {
+    for (int c = 0; c < 3; ++c) {
+      const float shift = 6 * change.hue_turns - 2 * c;
+      shifts_[c] = shift - 6 * std::ceil((shift - 1) / 6);
+    }
+  }
+
+  DS_HOST_DEVICE Rgb operator()(const Rgb& color) const {
+    const float r = color[0], g = color[1], b = color[2];
     const float high = Larger(r, Larger(g, b));
     const float chroma = high - Smaller(r, Smaller(g, b));
-    const float rise = high == r ? g - b : high == g ? b - r : r - g;
-    const float sector = high == r ? 0.f : high == g ? 2.f : 4.f;
-    sixths = sector + rise / (chroma + kTiny) + 6 * change.hue_turns;
-    saturation = Smaller(1, chroma / (high + kTiny) * change.saturation);
-    value = Smaller(1, high * change.value);
+    const float hue = high == r   ? g - b
+                      : high == g ? b - r + 2 * chroma
+                                  : r - g + 4 * chroma;
+    const float value = Smaller(1, high * value_);
+    // The new chroma, as a multiple of the old.
+    const float gain = value * saturation_ /
+                       Larger(Larger(high, 1e-12f), chroma * saturation_);
+    // A channel is full within a sixth of its own hue, and least within a sixth
+    // of the opposite one.
+    const auto channel = [&](float shift) {
+      const float from_opposite =
+          std::abs(3 * chroma - std::abs(hue + shift * chroma));
+      return value - gain * Clamp(2 * chroma - from_opposite, 0, chroma);
+    };
+    return {channel(shifts_[0]), channel(shifts_[1]), channel(shifts_[2])};
   }
 
-  // The phases of red, green and blue are 5, 3 and 1.
-  DS_HOST_DEVICE float Channel(float phase) const {
-    const float turned = phase + sixths;
-    const float k = turned - 6 * std::floor(turned * (1 / 6.f));
-    return value - value * saturation * Clamp(Smaller(k, 4 - k), 0, 1);
-  }
+ private:
+  float saturation_;
+  float value_;
+  Rgb shifts_;  // From each channel's own hue; above -5, and at most 1.
 };
 
-// Writes the kChannels values of the pixel in column x and row y. `to_image`
-// maps the input onto `image`, around which all is black.
-template <int kChannels>
-DS_HOST_DEVICE void RenderPixel(const PixelView& image, const Affine& to_image,
-                                const ColorChange& color,
-                                const Normalizer& normalizer, int x, int y,
-                                float* out) {
-  const float u = to_image.X(x + 0.5f, y + 0.5f);
-  const float v = to_image.Y(x + 0.5f, y + 0.5f);
-  const float margin = Smaller(Smaller(u, image.size.width - u),
-                               Smaller(v, image.size.height - v));
-  const float gain = margin > 0 ? normalizer.gain : 0;
-  const Neighbours near = NeighboursAt(image, u, v);
-  if constexpr (kChannels == 1) {
-    const int mask = (1 << 8 * image.pixel_bytes) - 1;
-    const float grey = Smaller(1, near.Blend(0, mask) * color.value);
-    const Rgb& row = color.matrix[0];
-    const float changed = (row[0] + row[1] + row[2]) * grey + color.offset;
-    out[0] = Clamp(changed, 0, 1) * gain + normalizer.offset[0];
-  } else {
-    const Hsv hsv(near.Blend(0, 255), near.Blend(8, 255), near.Blend(16, 255),
-                  color);
-    const float r = hsv.Channel(5);
-    const float g = hsv.Channel(3);
-    const float b = hsv.Channel(1);
-    const auto mix = [&](const Rgb& row) {
-      return Clamp(row[0] * r + row[1] * g + row[2] * b + color.offset, 0, 1);
-    };
-    const float red = mix(color.matrix[0]);
-    const float blue = mix(color.matrix[2]);
-    out[0] = (normalizer.bgr ? blue : red) * gain + normalizer.offset[0];
-    out[1] = mix(color.matrix[1]) * gain + normalizer.offset[1];
-    out[2] = (normalizer.bgr ? red : blue) * gain + normalizer.offset[2];
-  }
+DS_HOST_DEVICE inline Rgb Mixed(const ColorChange& change, const Rgb& color) {
+  const auto mix = [&](const Rgb& row) {
+    return Clamp(row[0] * color[0] + row[1] * color[1] + row[2] * color[2] +
+                     change.offset,
+                 0, 1);
+  };
+  return {mix(change.matrix[0]), mix(change.matrix[1]), mix(change.matrix[2])};
 }
+
+// What the patch shows at a pixel of the input.
+DS_HOST_DEVICE inline Rgb ColorAt(const Patch& patch, int x, int y) {
+  if (!patch.Shows(x, y)) return {};
+  const PixelView& image = patch.image;
+  const auto sample = [&](const Plane& plane) {
+    return image.deep ? SampleAt<uint16_t>(plane, patch.U(x, y), patch.V(x, y))
+                      : SampleAt<uint8_t>(plane, patch.U(x, y), patch.V(x, y));
+  };
+  const float first = sample(image.planes[0]);
+  Rgb color = {first, first, first};
+  if (image.plane_count == 3)
+    color = {first, sample(image.planes[1]), sample(image.planes[2])};
+  if (image.ycbcr) color = RgbOfYcbcr(color);
+  return Mixed(patch.color, HsvChange(patch.color)(color));
+}
+
+// For ForEach, over all pixels of a batch.
+struct RenderPixel {
+  const Patches* inputs;
+  Size size;
+  Normalizer normalizer;
+  Numbers values;
+
+  DS_HOST_DEVICE void operator()(int64_t pixel) const {
+    const int row = pixel / size.width;  // Among those of all inputs.
+    const int x = pixel - int64_t{row} * size.width;
+    const int y = row % size.height;
+    Rgb color = {};
+    for (const Patch& patch : inputs[row / size.height]) {
+      if (patch.Holds(x, y)) color = ColorAt(patch, x, y);
+    }
+    const auto write = [&](int c, float value) {
+      values.Set(pixel * normalizer.channels + c,
+                 value * normalizer.gain + normalizer.offset[c]);
+    };
+    if (normalizer.channels == 1) return write(0, color[0]);
+    write(0, normalizer.bgr ? color[2] : color[0]);
+    write(1, color[1]);
+    write(2, normalizer.bgr ? color[0] : color[2]);
+  }
+};
 
 }  // namespace ds

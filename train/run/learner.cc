@@ -66,7 +66,7 @@ void Learner::DropGradients() {
 }
 
 void Learner::AddGradients(const Batch& batch, int64_t step) {
-  const auto* values = reinterpret_cast<const float*>(batch.values.data());
+  const Numbers values = {batch.values.data(), batch.precision};
   const int64_t image_floats = batch.size.Area() * model_.input.channels;
   batch_targets_.Upload({&batch.whole_targets, 1});
   const int size = batch.count();
@@ -77,7 +77,8 @@ void Learner::AddGradients(const Batch& batch, int64_t step) {
     const float share = 1.f * count / batch.whole_images;
 
     const std::span heads =
-        network_.Forward({values + image_floats * first, count, batch.size},
+        network_.Forward({values.From(image_floats * first).data, count,
+                          batch.size, batch.precision},
                          1 - std::pow(1 - MomentumAt(step), share));
     loss_->Compute(heads,
                    {batch.size, count, batch.images.data() + first,

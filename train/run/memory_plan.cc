@@ -5,9 +5,9 @@
 
 #include "base/console.h"
 #include "base/memory.h"
-#include "base/parallel.h"
 #include "base/text.h"
 #include "train/data/augment.h"
+#include "train/data/loader_memory.h"
 #include "train/network/weights.h"
 #include "train/run/optimizer.h"
 
@@ -51,37 +51,23 @@ int64_t KernelScratchBytes(const Graph& graph) {
   return 5 * largest * sizeof(float);
 }
 
-// JPEG decodes at up to twice the wanted side; the others at their full size.
-int64_t DecodingBytes(const Sample& sample, Size wanted) {
-  const bool scales = sample.header && sample.header->codec == Codec::kJpeg;
-  const int64_t area = sample.size()->Area();
-  return 2 * 3 *
-         (scales ? std::clamp(4 * wanted.Area(), area / 64,
-                              std::max(area, area / 64))
-                 : area);
-}
-
 // The sizes of everything but the cache, at an input size.
 class Estimate {
  public:
   Estimate(const Experiment& experiment, const Graph& graph,
-           Precision precision, Room room, int64_t decoding_bytes)
+           Precision precision, Room room, const LoaderMemory& loader)
       : room_(room) {
     const Size input =
         std::ranges::max(InputSizes(experiment), {}, &Size::Area);
     const int64_t weights = CountParameters(graph) * sizeof(float);
     const int64_t state =
         weights * (1 + FloatsPerWeight(experiment.training.optimizer));
-    const int64_t batch = experiment.training.batch_size * input.Area() *
-                          experiment.input.channels * sizeof(float);
     image_ = BytesPerImage(graph, input, precision);
     fixed_ = state + weights +
-             (room.card ? kCardOverhead + batch
+             (room.card ? kCardOverhead + loader.OnCard(precision)
                         : kCpuOverhead + KernelScratchBytes(graph));
     checkpoint_ = 2 * state;  // A copy of it, and the file's bytes.
-    loader_ =
-        2 * batch + decoding_bytes *
-                        std::min(ThreadCount(), experiment.training.batch_size);
+    loader_ = room.card ? loader.BesideCard(precision) : loader.WithoutCard();
   }
 
   // A checkpoint's large blocks do not fit the holes that activations leave.
@@ -132,17 +118,11 @@ absl::StatusOr<MemoryPlan> PlanMemory(const TrainingInput& input,
                                       Room room, int max_slice, int ranks) {
   Experiment experiment = input.experiment;
   experiment.training.batch_size = (experiment.training.batch_size + ranks - 1) / ranks;
-  int64_t decoding_bytes = 0;
-  int64_t all_images = 0;
-  for (const Sample& sample : input.training.samples) {
-    const Size useful = UsefulSize(experiment, *sample.size());
-    decoding_bytes = std::max(decoding_bytes, DecodingBytes(sample, useful));
-    all_images += useful.Area() * experiment.input.channels *
-                      experiment.input.bit_depth / 8 +
-                  8;
-  }
-
-  const Estimate estimate(experiment, graph, precision, room, decoding_bytes);
+  const auto loader_for = [&](const Experiment& it) {
+    return LoaderMemoryOf(it, input.training, it.training.batch_size);
+  };
+  const LoaderMemory loader = loader_for(experiment);
+  const Estimate estimate(experiment, graph, precision, room, loader);
   const int batch_size = experiment.training.batch_size;
   int slice = std::min(max_slice, batch_size);
   while (slice > 0 && !estimate.Fits(slice)) --slice;
@@ -150,7 +130,8 @@ absl::StatusOr<MemoryPlan> PlanMemory(const TrainingInput& input,
     const auto fits = [&](Size size) {
       Experiment smaller = experiment;
       smaller.input.size = size;
-      return Estimate(smaller, graph, precision, room, decoding_bytes).Fits(1);
+      return Estimate(smaller, graph, precision, room, loader_for(smaller))
+          .Fits(1);
     };
     const std::optional<Size> size =
         LargestSizeThat(fits, experiment.input.size);
@@ -169,23 +150,31 @@ absl::StatusOr<MemoryPlan> PlanMemory(const TrainingInput& input,
   const int slices = (batch_size + slice - 1) / slice;
   slice = (batch_size + slices - 1) / slices;
 
-  const int64_t cache = std::min<double>(
-      all_images, (room.host - estimate.Host(slice)) * kCacheShareOfRoom);
-  return MemoryPlan{room,
-                    batch_size,
-                    slice,
-                    estimate.Network(slice),
-                    estimate.Loader(),
-                    cache,
-                    1.0 * cache / all_images};
+  const auto cache_in = [&](int64_t spare) -> int64_t {
+    return std::min<double>(loader.all_images, spare * kCacheShareOfRoom);
+  };
+  const int64_t cache = cache_in(room.host - estimate.Host(slice));
+  const int64_t card_cache =
+      room.card ? cache_in(*room.card - estimate.Network(slice)) : 0;
+  return MemoryPlan{
+      room,
+      batch_size,
+      slice,
+      estimate.Network(slice),
+      estimate.Loader(),
+      cache,
+      std::min(1.0, 1.0 * (cache + card_cache) / loader.all_images),
+      card_cache};
 }
 
 std::string Describe(const MemoryPlan& plan) {
   std::string line = fmt::format("Memory: {} for the network",
                                  FormatBytes(plan.network_bytes));
-  if (plan.room.card)
-    line +=
-        fmt::format(" of {} free on the card", FormatBytes(*plan.room.card));
+  if (plan.room.card) {
+    line += fmt::format(" and {} for images, of {} free on the card",
+                        FormatBytes(plan.card_cache_bytes),
+                        FormatBytes(*plan.room.card));
+  }
   line += fmt::format(
       ", {} for the loader and {} to cache {:.0f}% of the images, of {} free.",
       FormatBytes(plan.loader_bytes), FormatBytes(plan.cache_bytes),

@@ -28,6 +28,7 @@ struct MemoryPlan {
   int64_t loader_bytes = 0;   // Batches, and images being decoded.
   int64_t cache_bytes = 0;
   double cached_share = 0;  // Of the training images.
+  int64_t card_cache_bytes = 0;
 };
 
 // The batch is split only if it must be, and at least as finely as `max_slice`.

@@ -9,7 +9,7 @@
 #include "base/random.h"
 #include "train/compute/check.h"
 #include "train/compute/grown.h"
-#include "train/data/render.h"
+#include "train/data/renderer.h"
 #include "train/detectors/detector.h"
 #include "train/network/fold.h"
 #include "train/network/network.h"
@@ -23,17 +23,6 @@ constexpr size_t kCudaBatch = 8;
 
 Fit FitOf(const Sample& sample, const InputConfig& input) {
   return FitTo(*sample.size(), input.size, input.fit);
-}
-
-absl::Status RenderFitted(const Sample& sample, const InputConfig& input,
-                          float* canvas) {
-  const Fit fit = FitOf(sample, input);
-  ASSIGN_OR_RETURN(const Pixels pixels,
-                   Pixels::Load(sample, input, fit.content));
-  RenderTile(
-      {.area = WholeImage(input.size), .to_input = Shifting(fit.x, fit.y)},
-      fit.content, pixels, input, input.size.width, canvas);
-  return absl::OkStatus();
 }
 
 Detections InSourcePixels(Detections detections, const Fit& fit) {
@@ -179,8 +168,8 @@ absl::StatusOr<std::vector<Detections>> Predict(const Model& model,
   HeadsFor heads_for_decoder(device, Work::kDecode);
   Network network(folded.graph, folded.weights,
                   device.ForBitDepth(model.input.bit_depth));
-  std::vector<float> images(batch * image_floats);
-  Staged<float> staged(device);
+  const Buffer<float> images(device, batch * image_floats);
+  Renderer renderer(device, model.input);
   std::vector<Detections> detections(samples.size());
 
   std::optional<LossMeter> meter;
@@ -190,10 +179,13 @@ absl::StatusOr<std::vector<Detections>> Predict(const Model& model,
   for (size_t first = 0; first < samples.size(); first += batch) {
     const int count = std::min(batch, samples.size() - first);
     std::vector<absl::Status> rendered(count);
+    std::vector<Scene> scenes(count);
     ParallelFor(count, [&](size_t i) {
-      rendered[i] = RenderFitted(samples[first + i], model.input,
-                                 &images[i * image_floats]);
+      absl::StatusOr<Scene> scene = LoadFitted(samples[first + i], model.input);
+      rendered[i] = scene.status();
+      if (scene.ok()) scenes[i] = *std::move(scene);
     });
+    RETURN_IF_ERROR(renderer.Render(scenes, model.input.size, {images.data()}));
     for (int i = 0; i < count; ++i) {
       if (rendered[i].ok()) continue;
       if (!options.skip_unreadable) return rendered[i];
@@ -201,7 +193,7 @@ absl::StatusOr<std::vector<Detections>> Predict(const Model& model,
              samples[first + i].name, Describe(rendered[i]));
     }
     const std::span<const Head> heads =
-        network.Infer({staged.Of(images), count, model.input.size});
+        network.Infer({images.data(), count, model.input.size});
     std::vector<Detections> found =
         decoder->Decode(heads_for_decoder(heads, count), count);
     for (int i = 0; i < count; ++i) {

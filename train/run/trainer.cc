@@ -51,6 +51,7 @@ class Trainer {
                         .rank = ranks_.rank(),
                         .ranks = ranks_.count(),
                         .cache_bytes = sitting.cache_bytes,
+                        .card_cache_bytes = sitting.card_cache_bytes,
                         .first_step = state_.step}),
         learner_(input.experiment, std::move(start.model), sitting.device,
                  state_.slice),

@@ -17,6 +17,7 @@ struct Sitting {
   Ranks ranks;
   Device device;
   int64_t cache_bytes = 0;
+  int64_t card_cache_bytes = 0;
   std::optional<int64_t> max_steps;    // Of the whole run; it pauses there.
   std::optional<double> time_limit_s;  // Likewise; the schedule fits into it.
   bool lists_batches = false;

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "formats/image/draw.h"
 #include "formats/image/inspect.h"
+#include "formats/image/planes.h"
 #include "formats/image/transform.h"
 #include "tests/support/images.h"
 #include "tests/support/testing.h"
@@ -123,6 +124,26 @@ TEST(Decode, AppliesEveryOrientation) {
     ASSERT_OK_AND_ASSIGN(const cv::Mat pixels, DecodeImage(jpeg));
     EXPECT_LT(MeanDifference(pixels, upright), 2) << orientation;
     EXPECT_NEAR(InspectImage(jpeg).thumbnail[kThumbnailSide - 1], 122, 6);
+  }
+}
+
+TEST(DecodePlanes, TurnsAndResizesEachPlane) {
+  const cv::Mat upright = SmoothPixels({141, 83});
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    for (const Size size : {Size{141, 83}, Size{50, 30}}) {
+      ASSERT_OK_AND_ASSIGN(
+          const Planes planes,
+          DecodePlanes(TurnedJpeg(upright, orientation), {size, {60, 100}}));
+      ASSERT_TRUE(planes.ycbcr);
+      EXPECT_EQ(planes.samples[1].size(), cv::Size(60, 42));
+      std::vector<cv::Mat> ycrcb;
+      for (const int p : {0, 2, 1})
+        ycrcb.push_back(ResizeImage(planes.samples[p], size));
+      cv::Mat rgb;
+      cv::merge(ycrcb, rgb);
+      cv::cvtColor(rgb, rgb, cv::COLOR_YCrCb2RGB);
+      EXPECT_LT(MeanDifference(rgb, ResizeImage(upright, size)), 2);
+    }
   }
 }
 

@@ -8,7 +8,9 @@
 #include "tests/support/testing.h"
 #include "tests/train/experiments.h"
 #include "train/data/augment.h"
+#include "train/data/loader_memory.h"
 #include "train/data/pictures.h"
+#include "train/data/sampler.h"
 
 namespace ds {
 namespace {
@@ -121,26 +123,114 @@ TEST_F(Batches, AreTheSameWhateverTheNumberOfRanks) {
   const Batch whole = BatchAt(3);
   for (const int ranks : {2, 3, 4}) {
     std::vector<std::byte> values;
-    float target_share = 0;
+    int targets = 0;
     for (int rank = 0; rank < ranks; ++rank) {
       const Batch share = BatchAt(3, rank, ranks);
       EXPECT_EQ(share.whole_images, 4);
       EXPECT_EQ(share.whole_targets, whole.whole_targets);
       std::ranges::copy(share.values.Download(), std::back_inserter(values));
       for (const BatchImage& image : share.shown)
-        target_share += image.target_share;
+        targets += image.targets.size();
     }
     EXPECT_TRUE(values == whole.values.Download()) << ranks;
-    EXPECT_NEAR(target_share, 1, 1e-6);
+    EXPECT_EQ(targets, whole.whole_targets);
   }
 }
 
 TEST_F(Batches, OneUnreadableImageIsSkippedAndMoreAreNot) {
-  for (const size_t lost : {1, 2}) {
-    std::filesystem::resize_file(input_.training.samples[lost].image.path, 100);
-    Loader loader(input_, {});
-    EXPECT_EQ(loader.Next().ok() && loader.Next().ok(), lost == 1);
+  input_.experiment.augmentation =
+      JitterAugmentation{.mosaic_probability = 0.5};
+  std::filesystem::resize_file(input_.training.samples[1].image.path, 100);
+  std::set<int> samples;
+  testing::internal::CaptureStderr();
+  for (const int step : {0, 1}) {
+    for (const BatchImage& image : BatchAt(step).shown)
+      samples.insert(image.sample);
   }
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::HasSubstr("without " + input_.training.samples[1].name));
+  EXPECT_THAT(samples, testing::ElementsAre(0, 2, 3, 4, 5, 6, 7));
+
+  std::filesystem::resize_file(input_.training.samples[2].image.path, 100);
+  Loader loader(input_, {});
+  EXPECT_FALSE(loader.Next().ok() && loader.Next().ok());
+}
+
+TEST_F(Batches, AreTheSameWhereverTheImagesAreKept) {
+  input_.experiment.augmentation = JitterAugmentation{.hue = 0.1,
+                                                      .jitter = 0.3,
+                                                      .mosaic_probability = 0.7,
+                                                      .reshape_period = 1};
+  const Device card = {.torch_layers = true};
+  constexpr int64_t kThreeImages = 600'000;
+  Loader streamed(input_, {.device = card});
+  Loader mixed(input_, {.device = card,
+                        .cache_bytes = kThreeImages,
+                        .card_cache_bytes = kThreeImages});
+  Loader resident(input_, {.device = card, .card_cache_bytes = 1 << 30});
+  for (int step = 0; step < 5; ++step) {
+    const auto values = streamed.Next().value()->values.Download();
+    EXPECT_TRUE(mixed.Next().value()->values.Download() == values) << step;
+    EXPECT_TRUE(resident.Next().value()->values.Download() == values) << step;
+  }
+}
+
+TEST_F(Batches, ADatasetThatFitsIsReadOnce) {
+  Loader on_host(input_, {.cache_bytes = 1 << 30});
+  Loader on_card(
+      input_, {.device = {.torch_layers = true}, .card_cache_bytes = 1 << 30});
+  for (int step = 0; step < 6; ++step) {
+    if (step == 2) std::filesystem::remove_all(folder_ / "shapes");
+    ASSERT_OK(on_host.Next());
+    ASSERT_OK(on_card.Next());
+  }
+}
+
+TEST_F(Batches, KeepTheirAddressesAndEveryBoxOfACrowd) {
+  input_.experiment.augmentation =
+      JitterAugmentation{.mosaic_probability = 1, .reshape_period = 1};
+  for (Sample& sample : input_.training.samples)
+    sample.objects.assign(700, sample.objects.front());
+  Loader loader(input_, {.device = {.torch_layers = true}});
+  const Batch first = *loader.Next().value();
+  ASSERT_OK_AND_ASSIGN(const Batch* const batch, loader.Next());
+  EXPECT_EQ(batch->values.data(), first.values.data());
+  EXPECT_EQ(batch->targets.data(), first.targets.data());
+  EXPECT_EQ(batch->whole_targets, 4 * 4 * 700);
+  const ImageTargets last = batch->images.Download().back();
+  EXPECT_EQ(last.first + last.count, batch->whole_targets);
+  EXPECT_EQ(batch->targets.Download().back().box,
+            batch->shown.back().targets.back().box);
+}
+
+TEST_F(Batches, MosaicsShowWhatTheSameRankHasJustDecoded) {
+  input_.experiment.augmentation = JitterAugmentation{.mosaic_probability = 1};
+  input_.experiment.training.batch_size = 64;
+  input_.training.samples.resize(5000, input_.training.samples.front());
+  const int memory = MosaicMemory(input_.experiment);
+  Sampler sampler(input_, 70);  // Near the end of the first epoch.
+  std::vector<int> seen;
+  for (int step = 0; step < 3 * memory; ++step) {
+    const TileSamples samples = sampler.Next().places[5].samples;
+    if (step >= memory) {
+      EXPECT_THAT(std::vector(samples.begin() + 1, samples.end()),
+                  testing::IsSubsetOf(seen.end() - memory, seen.end()));
+    }
+    seen.push_back(samples[0]);
+  }
+}
+
+TEST_F(Batches, TheirMemoryGrowsNeitherWithTheDatasetNorWithItsPhotos) {
+  input_.experiment.input.size = {608, 608};
+  input_.experiment.augmentation = JitterAugmentation{.jitter = 0.3};
+  Sample photo = input_.training.samples.front();
+  photo.header = {.stored_size = {4352, 3264}, .byte_count = 4'000'000};
+  const auto memory = [&](int photos) {
+    input_.training.samples.assign(photos, photo);
+    return LoaderMemoryOf(input_.experiment, input_.training, 2);
+  };
+  EXPECT_LT(memory(293).all_images + memory(293).WithoutCard(), 330e6);
+  EXPECT_EQ(memory(10'000).WithoutCard(), memory(293).WithoutCard());
 }
 
 TEST(InputSizes, SpanTaosRangeInMultiplesOf32) {
@@ -152,36 +242,6 @@ TEST(InputSizes, SpanTaosRangeInMultiplesOf32) {
   EXPECT_EQ(sizes.front(), (Size{736, 224}));
   EXPECT_EQ(sizes.back().width, 1888);
   EXPECT_EQ(std::ranges::max(sizes, {}, &Size::height).height, 576);
-}
-
-Rgb Rendered(std::array<uint8_t, 8> pixel, const ColorChange& color,
-             int bgr = 0) {
-  Rgb out;
-  RenderPixel<3>({pixel.data(), {1, 1}}, {}, color, {.gain = 255, .bgr = bgr},
-                 0, 0, out.data());
-  return out;
-}
-
-TEST(RenderPixel, ChangesHueSaturationAndValue) {
-  const auto is = [](const Rgb& want) {
-    return testing::Pointwise(testing::FloatNear(0.01), want);
-  };
-  EXPECT_THAT(Rendered({200, 120, 40}, {}), is({200, 120, 40}));
-  EXPECT_THAT(Rendered({200, 120, 40}, {}, /*bgr=*/1), is({40, 120, 200}));
-  EXPECT_THAT(Rendered({200, 120, 40}, {.hue_turns = -1 / 3.f}),
-              is({120, 40, 200}));
-  EXPECT_THAT(Rendered({200, 120, 40}, {.saturation = 0.5}),
-              is({200, 160, 120}));
-  EXPECT_THAT(Rendered({200, 120, 40}, {.value = 2}), is({255, 153, 51}));
-}
-
-TEST(RenderPixel, KeepsAll16BitsOfGrey) {
-  const std::array<uint16_t, 4> pixels = {1000, 1003};
-  float out = 0;
-  RenderPixel<1>({reinterpret_cast<const uint8_t*>(pixels.data()), {2, 1}, 2},
-                 {.x0 = 0.5}, {}, {.gain = 65535, .offset = {-1000}}, 0, 0,
-                 &out);
-  EXPECT_NEAR(out, 1.5, 1e-3);
 }
 
 }  // namespace

@@ -1,0 +1,34 @@
+#include "train/data/outbox.h"
+
+#include <exception>
+
+namespace ds {
+
+Outbox::~Outbox() {
+  try {
+    sent_.Wait();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // A card that has failed reads no more, and others report it.
+  }
+}
+
+uint8_t* Outbox::Open(size_t bytes) {
+  sent_.Wait();
+  if (bytes > memory_.size()) {
+    // Growing waits for the device, so it must be rare.
+    memory_ = {};
+    memory_ = {device_, bytes + bytes / 4};
+  }
+  return memory_.data();
+}
+
+void Outbox::Send(void* to, const void* from, size_t bytes) {
+  if (bytes > 0) StartCopy(device_, stream_, to, from, bytes);
+}
+
+void Outbox::Close() {
+  sent_.Mark(stream_);
+  sent_.HoldUp(Stream::kCompute);
+}
+
+}  // namespace ds
