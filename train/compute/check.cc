@@ -30,7 +30,7 @@ absl::Status CheckOnHost(Device device, Work work, const Trial& trial,
 
 absl::Status CheckOnHost(Device device, std::string_view what,
                          const Trial& trial, double tolerance) {
-  if (!device.cuda && !device.torch_layers) return absl::OkStatus();
+  if (!device.IsLikeCard()) return absl::OkStatus();
   const std::vector<float> want = trial(device.Host());
   std::string cause;
   try {

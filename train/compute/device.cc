@@ -60,7 +60,8 @@ constexpr std::array kPrecisionNames = {"float32", "bfloat16", "float16"};
 decltype(Device::on_host) moved_to_host = {};
 
 absl::StatusOr<Device> DeviceOf(bool cuda, Precision fastest) {
-  Device device = {.cuda = cuda, .precision = fastest, .on_host = moved_to_host};
+  Device device = {
+      .cuda = cuda, .precision = fastest, .on_host = moved_to_host};
   const char* const asked = std::getenv("DSKIT_PRECISION");
   if (asked == nullptr || *asked == '\0') return device;
   const auto* const name =
@@ -84,7 +85,8 @@ absl::StatusOr<Device> OpenCpu() {
   // Dead channels decay into subnormal numbers, which take 100 cycles each.
 #pragma omp parallel
   at::Context::setFlushDenormal(true);
-  return DeviceOf(/*cuda=*/false, CpuHasBFloat16() ? Precision::kBFloat16 : Precision::kFloat32);
+  return DeviceOf(/*cuda=*/false, CpuHasBFloat16() ? Precision::kBFloat16
+                                                   : Precision::kFloat32);
 }
 
 // The card's fastest precision.
@@ -94,7 +96,7 @@ absl::StatusOr<Precision> OpenCuda() try {
     RETURN_IF_ERROR(CheckCard(card));
     CudaLoadTorch();
     at::globalContext().lazyInitDevice(at::kCUDA);
-    at::globalContext().setBenchmarkCuDNN(true);
+    TuneConvolutions(true);
     CudaJoinThread();
     at::ones({1}, at::kCUDA).item();  // Torch may lack kernels for it too.
     return card.HasBFloat16() ? Precision::kBFloat16 : Precision::kFloat16;
@@ -128,8 +130,13 @@ absl::StatusOr<Device> OpenDevice(const std::string& name) {
                     mend.empty() ? "--device cpu runs without it"
                                  : mend + "; --device cpu runs without it");
   }
-  Notice("Using the CPU, not CUDA: {}{}.", why, mend.empty() ? "" : "; " + mend);
+  Notice("Using the CPU, not CUDA: {}{}.", why,
+         mend.empty() ? "" : "; " + mend);
   return OpenCpu();
+}
+
+void TuneConvolutions(bool tunes) {
+  at::globalContext().setBenchmarkCuDNN(tunes);
 }
 
 std::string Describe(Device device) {

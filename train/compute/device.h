@@ -42,12 +42,15 @@ struct Device {
     return device;
   }
 
+  bool IsLikeCard() const { return cuda || torch_layers; }
+
   Device Host() const { return {.precision = precision}; }
 
-  // Where that work runs: here, or on the host if the user has moved it there.
-  Device For(Work work) const {
-    return on_host[static_cast<int>(work)] ? Host() : *this;
-  }
+  // Whether the user has moved that work to the host.
+  bool IsOnHost(Work work) const { return on_host[static_cast<int>(work)]; }
+
+  // Where that work runs.
+  Device For(Work work) const { return IsOnHost(work) ? Host() : *this; }
 
   // What images are best rendered in. The network takes any precision.
   Precision InputPrecision() const {
@@ -62,6 +65,10 @@ void MoveToHost(const std::vector<std::string>& names);
 // is the fastest that the device has, unless DSKIT_PRECISION is float32,
 // bfloat16 or float16.
 absl::StatusOr<Device> OpenDevice(const std::string& name);
+
+// Whether cuDNN times its kernels on each new shape, to keep the fastest. That
+// takes seconds for a network. It does so from the start.
+void TuneConvolutions(bool tunes);
 
 // Such as "the CPU, 2 threads, float32".
 std::string Describe(Device device);

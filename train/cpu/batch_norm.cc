@@ -1,11 +1,9 @@
 #include "train/cpu/batch_norm.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
+#include <vector>
 
 #include "train/compute/simd.h"
-#include "train/network/graph.h"
 
 namespace ds {
 namespace {
@@ -23,11 +21,11 @@ void ForEachPixel(int64_t pixels, const Body& body) {
   });
 }
 
-// Two means over all pixels for each channel, whose terms
+// Two sums over all pixels for each channel, whose terms
 // add(pixel, first_sums, second_sums) adds.
 template <typename Add>
-std::array<std::vector<double>, 2> MeansOverPixels(int64_t pixels, int channels,
-                                                   const Add& add) {
+void SumOverPixels(int64_t pixels, int channels, const Add& add,
+                   float* result) {
   std::vector<float> parts(ChunkCount(pixels) * 2 * channels);
   ParallelSimd(ChunkCount(pixels), [&]<int>(int64_t chunk) {
     // Apart from `parts`, where threads would share cache lines.
@@ -38,138 +36,106 @@ std::array<std::vector<double>, 2> MeansOverPixels(int64_t pixels, int channels,
     }
     std::ranges::copy(sums, &parts[chunk * 2 * channels]);
   });
-  std::array<std::vector<double>, 2> means;
-  means.fill(std::vector<double>(channels));
-  const double share = 1.0 / pixels;
-  for (int64_t part = 0; part < 2 * ChunkCount(pixels); ++part) {
-    for (int c = 0; c < channels; ++c) {
-      means[part % 2][c] += parts[part * channels + c] * share;
-    }
+  std::vector<double> totals(2 * channels);
+  for (size_t first = 0; first < parts.size(); first += totals.size()) {
+    for (size_t i = 0; i < totals.size(); ++i) totals[i] += parts[first + i];
   }
-  return means;
+  std::ranges::copy(totals, result);
 }
 
-// Before the activation, channel c is x * gain[c] + offset[c].
-struct Affine {
-  explicit Affine(const Normalization& how) {
-    for (size_t c = 0; c < how.moments.mean.size(); ++c) {
-      precision.push_back(
-          1 / std::sqrt(how.moments.variance[c] + kBatchNormEpsilon));
-      gain.push_back(how.scale[c] * precision[c]);
-      offset.push_back(how.shift[c] - how.moments.mean[c] * gain[c]);
-    }
-  }
-
-  std::vector<float> precision;  // 1 / deviation.
-  std::vector<float> gain;
-  std::vector<float> offset;
-};
+// Calls `use` with a function from a value of channel c to its activation. For
+// gradients too, computing that again is cheaper than reading it.
+template <typename Use>
+void WithActivation(const NormCoefficients& how, const Use& use) {
+  const auto with = [&](auto activation) {
+    use([activation, gain = how.gain, offset = how.offset](float x, int c) {
+      return activation(x * gain[c] + offset[c]);
+    });
+  };
+  how.mish ? with(Mish()) : with(how.leaky);
+}
 
 }  // namespace
 
 template <typename T>
-Moments MomentsOf(Planes<T> input) {
+void SumMomentsOnCpu(Planes<T> input, float* sums) {
   const int channels = input.channels;
-  const auto [means, squares] = MeansOverPixels(
-      input.Pixels(), channels, [=](int64_t pixel, float* sum, float* square) {
-        const T* const x = input.At(pixel);
-#pragma omp simd
-        for (int c = 0; c < channels; ++c) {
-          sum[c] += Widen(x[c]);
-          square[c] += Widen(x[c]) * Widen(x[c]);
-        }
-      });
-  Moments moments;
-  for (int c = 0; c < channels; ++c) {
-    moments.mean.push_back(means[c]);
-    moments.variance.push_back(std::max(squares[c] - means[c] * means[c], 0.0));
-  }
-  return moments;
-}
-
-template <typename T>
-void Normalize(const Normalization& how, Planes<T> input, Planes<T> output) {
-  const Affine affine(how);
-  ForEachPixel(input.Pixels(), [&](int64_t pixel) {
-    const float* const gain = affine.gain.data();
-    const float* const offset = affine.offset.data();
-    const float slope = how.negative_slope;
+  const auto add = [=](int64_t pixel, float* sum, float* square) {
     const T* const x = input.At(pixel);
-    T* const y = output.At(pixel);
-#pragma omp simd
-    for (int c = 0; c < input.channels; ++c) {
-      const float z = Widen(x[c]) * gain[c] + offset[c];
-      Narrow(z > 0 ? z : z * slope, y[c]);
-    }
-  });
-}
-
-template <typename T>
-void NormalizeBackward(const Normalization& how, Planes<T> input,
-                       Planes<T> output_gradient, float* scale_gradient,
-                       float* shift_gradient, Planes<T> input_gradient) {
-  const int channels = input.channels;
-  const Affine affine(how);
-  // The gradient before the activation. Computing its input again is cheaper
-  // than reading its output.
-  const auto inner = [gain = affine.gain.data(), offset = affine.offset.data(),
-                      slope = how.negative_slope](T x, T gradient, int c) {
-    return Widen(gradient) * (Widen(x) * gain[c] + offset[c] > 0 ? 1 : slope);
-  };
-  const float* const mean = how.moments.mean.data();
-
-  const auto [means, products] = MeansOverPixels(
-      input.Pixels(), channels, [&](int64_t pixel, float* sum, float* product) {
-        const T* const x = input.At(pixel);
-        const T* const dy = output_gradient.At(pixel);
-        const auto inner_at = inner;
-        const float* const center = mean;
-#pragma omp simd
-        for (int c = 0; c < channels; ++c) {
-          const float dz = inner_at(x[c], dy[c], c);
-          sum[c] += dz;
-          product[c] += dz * (Widen(x[c]) - center[c]);
-        }
-      });
-
-  // Through the batch's moments, x gets x * tilts[c] + lifts[c] more.
-  std::vector<float> tilts(channels);
-  std::vector<float> lifts(channels);
-  for (int c = 0; c < channels; ++c) {
-    const float precision = affine.precision[c];
-    shift_gradient[c] += means[c] * input.Pixels();
-    scale_gradient[c] += products[c] * input.Pixels() * precision;
-    if (!how.of_batch) continue;
-    tilts[c] = -affine.gain[c] * products[c] * precision * precision;
-    lifts[c] = -affine.gain[c] * means[c] - tilts[c] * mean[c];
-  }
-
-  ForEachPixel(input.Pixels(), [&](int64_t pixel) {
-    const T* const x = input.At(pixel);
-    const T* const dy = output_gradient.At(pixel);
-    T* const dx = input_gradient.At(pixel);
-    const auto inner_at = inner;
-    const float* const gain = affine.gain.data();
-    const float* const tilt = tilts.data();
-    const float* const lift = lifts.data();
 #pragma omp simd
     for (int c = 0; c < channels; ++c) {
-      Narrow(
-          inner_at(x[c], dy[c], c) * gain[c] + Widen(x[c]) * tilt[c] + lift[c],
-          dx[c]);
+      sum[c] += Widen(x[c]);
+      square[c] += Widen(x[c]) * Widen(x[c]);
     }
+  };
+  SumOverPixels(input.Pixels(), channels, add, sums);
+}
+
+// In these loops, local copies tell the compiler that no store changes them.
+template <typename T>
+void NormalizeOnCpu(const NormCoefficients& how, Planes<T> input,
+                    Planes<T> output) {
+  WithActivation(how, [&](const auto& activation) {
+    ForEachPixel(input.Pixels(), [&](int64_t pixel) {
+      const auto activate = activation;
+      const T* const x = input.At(pixel);
+      T* const y = output.At(pixel);
+#pragma omp simd
+      for (int c = 0; c < input.channels; ++c)
+        Narrow(activate(Widen(x[c]), c).value, y[c]);
+    });
   });
 }
 
-template Moments MomentsOf(Planes<float>);
-template Moments MomentsOf(Planes<BFloat16>);
-template void Normalize(const Normalization&, Planes<float>, Planes<float>);
-template void Normalize(const Normalization&, Planes<BFloat16>,
-                        Planes<BFloat16>);
-template void NormalizeBackward(const Normalization&, Planes<float>,
-                                Planes<float>, float*, float*, Planes<float>);
-template void NormalizeBackward(const Normalization&, Planes<BFloat16>,
-                                Planes<BFloat16>, float*, float*,
-                                Planes<BFloat16>);
+template <typename T>
+void SumGradientMomentsOnCpu(const NormCoefficients& how, Planes<T> input,
+                             Planes<T> gradient, float* sums) {
+  WithActivation(how, [&](const auto& activation) {
+    const auto add = [&](int64_t pixel, float* sum, float* product) {
+      const auto activate = activation;
+      const float* const mean = how.mean;
+      const T* const x = input.At(pixel);
+      const T* const dy = gradient.At(pixel);
+#pragma omp simd
+      for (int c = 0; c < input.channels; ++c) {
+        const float g = Widen(dy[c]) * activate(Widen(x[c]), c).grad;
+        sum[c] += g;
+        product[c] += g * (Widen(x[c]) - mean[c]);
+      }
+    };
+    SumOverPixels(input.Pixels(), input.channels, add, sums);
+  });
+}
+
+template <typename T>
+void NormalizeBackwardOnCpu(const NormCoefficients& how, Planes<T> input,
+                            Planes<T> gradient, Planes<T> result) {
+  WithActivation(how, [&](const auto& activation) {
+    ForEachPixel(input.Pixels(), [&](int64_t pixel) {
+      const auto activate = activation;
+      const float* const gain = how.gain;
+      const float* const tilt = how.tilt;
+      const float* const lift = how.lift;
+      const T* const x = input.At(pixel);
+      const T* const dy = gradient.At(pixel);
+      T* const dx = result.At(pixel);
+#pragma omp simd
+      for (int c = 0; c < input.channels; ++c) {
+        const float g = Widen(dy[c]) * activate(Widen(x[c]), c).grad;
+        Narrow(g * gain[c] + Widen(x[c]) * tilt[c] + lift[c], dx[c]);
+      }
+    });
+  });
+}
+
+#define DS_PASSES(T)                                                        \
+  template void SumMomentsOnCpu(Planes<T>, float*);                         \
+  template void NormalizeOnCpu(const NormCoefficients&, Planes<T>, Planes<T>); \
+  template void SumGradientMomentsOnCpu(const NormCoefficients&, Planes<T>,    \
+                                        Planes<T>, float*);                 \
+  template void NormalizeBackwardOnCpu(const NormCoefficients&, Planes<T>,     \
+                                       Planes<T>, Planes<T>)
+DS_PASSES(float);
+DS_PASSES(BFloat16);
 
 }  // namespace ds

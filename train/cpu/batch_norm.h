@@ -1,38 +1,28 @@
-// Batch norm and a leaky ReLU in one. Both are bound by memory, and together
-// they need three passes over it forward and five back, where apart they need
-// five and eight. T is float or BFloat16.
+// The passes over memory of batch norm and its activation. Together they need
+// three forward and five back, where apart they need five and eight. T is float
+// or BFloat16; train/network/batch_norm_math.h has the rest.
 #pragma once
 
-#include <vector>
-
 #include "train/cpu/planes.h"
+#include "train/network/batch_norm_math.h"
 
 namespace ds {
 
-struct Moments {
-  std::vector<float> mean;
-  std::vector<float> variance;  // Biased.
-};
+// Writes the sums over all pixels of x and of its square: [2][channel].
+template <typename T>
+void SumMomentsOnCpu(Planes<T> input, float* sums);
 
 template <typename T>
-Moments MomentsOf(Planes<T> input);
+void NormalizeOnCpu(const NormCoefficients& how, Planes<T> input,
+                    Planes<T> output);
 
-struct Normalization {
-  Moments moments;
-  bool of_batch =
-      false;  // The moments are the input's, so gradients pass them.
-  const float* scale = nullptr;
-  const float* shift = nullptr;
-  float negative_slope = 1;  // 0 for ReLU, 1 for no activation.
-};
+// Likewise of g, and of g times x less its mean.
+template <typename T>
+void SumGradientMomentsOnCpu(const NormCoefficients& how, Planes<T> input,
+                             Planes<T> gradient, float* sums);
 
 template <typename T>
-void Normalize(const Normalization& how, Planes<T> input, Planes<T> output);
-
-// Adds to the gradients of scale and shift, and writes the input's.
-template <typename T>
-void NormalizeBackward(const Normalization& how, Planes<T> input,
-                       Planes<T> output_gradient, float* scale_gradient,
-                       float* shift_gradient, Planes<T> input_gradient);
+void NormalizeBackwardOnCpu(const NormCoefficients& how, Planes<T> input,
+                            Planes<T> gradient, Planes<T> result);
 
 }  // namespace ds

@@ -23,7 +23,7 @@ void Require(cudaError_t error) {
 TorchModule& Torch() {
   static TorchModule* const module = [] {
     void* const library =
-        dlopen("$ORIGIN/../lib/libdskit_torch_cuda.so", RTLD_NOW | RTLD_GLOBAL);
+        dlopen("$ORIGIN/libdskit_torch_cuda.so", RTLD_NOW | RTLD_GLOBAL);
     if (library == nullptr) {
       throw std::runtime_error(
           std::string("Torch's CUDA library cannot be loaded: ") + dlerror());

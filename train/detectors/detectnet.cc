@@ -63,14 +63,16 @@ class DetectNetLoss : public Loss {
             slice_costs_.data());
     SumEach(device_, 1, rules_.size(),
             WeighDetectNetCosts{rules_.data(), weights_.data(),
-                                slice_costs_.data(), epoch_costs_.data()},
+                                slice_costs_.data(), input.epoch_sums},
             sums);
   }
 
+  std::span<Sums> EpochSums() override { return epoch_costs_.span(); }
+
   // Aims for each objective to make up its target's share of a class's loss.
   void EndEpoch(int /*epoch*/) override {
-    const std::vector<PerObjective> costs = epoch_costs_.Download();
-    epoch_costs_.Upload(std::vector<PerObjective>(costs.size()));
+    const std::vector<Sums> costs = epoch_costs_.Download();
+    epoch_costs_.Upload(std::vector<Sums>(costs.size()));
     if (!config_.auto_weighting) return;
     std::vector<PerObjective> weights = weights_.Download();
     for (size_t label = 0; label < weights.size(); ++label) {
@@ -91,19 +93,20 @@ class DetectNetLoss : public Loss {
 
   std::vector<float> State() const override {
     std::vector<float> state;
-    for (const auto* buffer : {&weights_, &epoch_costs_}) {
-      for (const PerObjective& pair : buffer->Download()) {
-        state.insert(state.end(), pair.begin(), pair.end());
-      }
-    }
+    for (const PerObjective& pair : weights_.Download())
+      state.insert(state.end(), pair.begin(), pair.end());
+    for (const Sums& costs : epoch_costs_.Download())
+      state.insert(state.end(), {costs[0], costs[1]});
     return state;
   }
 
   void Restore(std::span<const float> state) override {
     DS_CHECK(state.size() == 4 * weights_.size());
-    const size_t bytes = state.size_bytes() / 2;
-    CopyBytes(device_, weights_.data(), state.data(), bytes);
-    CopyBytes(device_, epoch_costs_.data(), &state[state.size() / 2], bytes);
+    CopyBytes(device_, weights_.data(), state.data(), state.size_bytes() / 2);
+    std::vector<Sums> costs;
+    for (size_t i = state.size() / 2; i < state.size(); i += 2)
+      costs.push_back({state[i], state[i + 1]});
+    epoch_costs_.Upload(costs);
   }
 
  private:
@@ -113,7 +116,7 @@ class DetectNetLoss : public Loss {
   Buffer<CoverageRule> rules_;
   Buffer<PerObjective> weights_;
   Buffer<Sums> slice_costs_;
-  Buffer<PerObjective> epoch_costs_;
+  Buffer<Sums> epoch_costs_;  // By Objective.
 };
 
 class DetectNetDecoder : public Decoder {

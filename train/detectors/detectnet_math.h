@@ -231,7 +231,7 @@ struct WeighDetectNetCosts {
   const CoverageRule* rules;
   const PerObjective* weights;
   Sums* slice_costs;
-  PerObjective* epoch_costs;
+  Sums* epoch_costs;  // May be null.
 
   DS_HOST_DEVICE Sums operator()(int, int label) const {
     const Sums costs = slice_costs[label];
@@ -239,7 +239,7 @@ struct WeighDetectNetCosts {
     PerObjective weighted;
     for (int k = 0; k < 2; ++k) {
       weighted[k] = rules[label].class_share * weights[label][k] * costs[k];
-      if (std::isfinite(costs[k])) epoch_costs[label][k] += costs[k];
+      if (epoch_costs) epoch_costs[label][k] += costs[k];
     }
     return {weighted[kBoxObjective], weighted[kCoverageObjective], 0,
             costs[DetectNetCell::kCovered]};

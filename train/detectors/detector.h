@@ -33,8 +33,8 @@ class Loss {
                        Sums* sums) = 0;
 
   // What it gathers over an epoch, in the device's memory. Compute leaves it
-  // alone and adds to LossInput::epoch_sums, whence it comes here once it is
-  // summed over all ranks, and only from good steps.
+  // alone and adds to LossInput::epoch_sums. The caller brings those of all
+  // ranks and of good steps here before EndEpoch or State.
   virtual std::span<Sums> EpochSums() { return {}; }
 
   // Lets the loss weigh its terms anew. `epoch` counts from 1.

@@ -86,11 +86,13 @@ class YoloLoss : public Loss {
                   .counts = config_.mean_losses ? counts_.data() : nullptr,
                   .costs = costs_.data()},
               sums);
-      if (!config_.auto_class_weights) continue;
+      if (!config_.auto_class_weights || !input.epoch_sums) continue;
       SumEach(device_, class_costs_.size(), slots,
-              YoloClassCosts{costs_.data()}, class_costs_.data());
+              YoloClassCosts{costs_.data()}, input.epoch_sums);
     }
   }
+
+  std::span<Sums> EpochSums() override { return class_costs_.span(); }
 
   // After epochs 1, 11, 21 and so on, a class weighs as much more than the
   // easiest as its objects cost more.

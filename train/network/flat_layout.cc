@@ -5,12 +5,6 @@
 #include "base/status.h"
 
 namespace ds {
-namespace {
-
-// In floats. cuDNN's fastest kernels want aligned weights.
-constexpr int64_t kAlignment = 16;
-
-}  // namespace
 
 FlatLayout::FlatLayout(const Graph& graph, const Freezing& freezing) {
   const std::vector<Parameter> parameters = ParametersOf(graph);

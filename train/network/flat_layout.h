@@ -16,9 +16,14 @@ struct Freezing {
   bool statistics = false;  // Batch norm uses its running statistics.
 };
 
-// Kernels come first, then biases, then batch norm's scales and shifts. What
-// is frozen, and the running statistics, come last.
+// Kernels come first, in the order of their nodes, so that the backward pass
+// completes ever longer ranges of their gradients. Then come biases, and batch
+// norm's scales and shifts. What is frozen, and the running statistics, come
+// last.
 struct FlatLayout {
+  // Of each parameter, in floats. cuDNN's fastest kernels want aligned weights.
+  static constexpr int64_t kAlignment = 16;
+
   struct Entry {
     Parameter parameter;
     int64_t offset = 0;

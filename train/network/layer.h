@@ -4,13 +4,15 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/empty.h>
 
 #include <array>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "train/compute/device.h"
+#include "train/cpu/planes.h"
+#include "train/network/batch_norm_math.h"
 #include "train/network/graph.h"
 #include "train/network/weights.h"
 
@@ -24,12 +26,46 @@ inline at::ScalarType TypeOf(Precision precision) {
                     at::kHalf}[static_cast<int>(precision)];
 }
 
+// Leaves a slice of channels as it is, which saves copying it.
+inline at::Tensor ChannelsLast(const at::Tensor& tensor) {
+  const bool is_fine = tensor.stride(1) == 1 &&
+                       tensor.stride(2) == tensor.stride(3) * tensor.size(3) &&
+                       tensor.stride(0) == tensor.stride(2) * tensor.size(2);
+  return is_fine ? tensor : tensor.clone(at::MemoryFormat::ChannelsLast);
+}
+
+// `tensor` must be as ChannelsLast leaves it.
+template <typename T>
+Planes<T> PlanesOf(const at::Tensor& tensor) {
+  const auto size = [&](int axis) {
+    return static_cast<int>(tensor.size(axis));
+  };
+  return {static_cast<T*>(tensor.data_ptr()),
+          size(0),
+          {size(3), size(2)},
+          size(1),
+          tensor.stride(3)};
+}
+
+inline at::Tensor EmptyLike(const at::Tensor& tensor, int64_t channels) {
+  return at::empty({tensor.size(0), channels, tensor.size(2), tensor.size(3)},
+                   tensor.options(), at::MemoryFormat::ChannelsLast);
+}
+
+inline float* FloatsOf(const at::Tensor& tensor) {
+  return tensor.defined() ? tensor.data_ptr<float>() : nullptr;
+}
+
 // Views of the flat buffers. What a layer lacks is undefined, and so is the
-// gradient of what does not learn.
+// gradient of what does not learn. A convolution's values are in the
+// activations' type, and all else is float32.
 class LayerWeights {
  public:
   at::Tensor& value(Role role) { return values_[static_cast<int>(role)]; }
   at::Tensor& gradient(Role role) { return gradients_[static_cast<int>(role)]; }
+
+  // Of a batch norm whose statistics are not frozen, one for each channel.
+  ChannelSums* sums = nullptr;
 
  private:
   std::array<at::Tensor, 6> values_;
@@ -38,9 +74,7 @@ class LayerWeights {
 
 struct Pass {
   bool training = false;  // Backward will follow.
-  // Set if batch norm is to use the batch's statistics: their share of the new
-  // running ones.
-  std::optional<float> momentum;
+  SliceWeights slice;
 };
 
 class Layer {
@@ -61,7 +95,16 @@ inline float NegativeSlope(Activation activation) {
   return activation == Activation::kLeakyRelu ? kLeakySlope : 0;
 }
 
-// On Torch's operators, for any device.
+inline bool HasCpuLayers(Device device) {
+  return !device.IsLikeCard() &&
+         device.precision != Precision::kFloat16;
+}
+
+std::unique_ptr<Layer> MakeBatchNormLayer(const Node& node,
+                                          const LayerWeights& weights,
+                                          Device device);
+
+// On Torch's operators, for any device and any other node.
 std::unique_ptr<Layer> MakeTorchLayer(const Node& node, LayerWeights weights);
 
 // On the kernels of train/cpu/; null for a node that they do not serve.

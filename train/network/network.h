@@ -1,12 +1,14 @@
 // Runs a graph on a device, forward and backward.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "train/compute/device.h"
 #include "train/detectors/loss_input.h"
+#include "train/network/batch_norm_math.h"
 #include "train/network/flat_layout.h"
 #include "train/network/graph.h"
 #include "train/network/weights.h"
@@ -21,8 +23,18 @@ struct Images {
   Precision precision = Precision::kFloat32;  // Best Device::InputPrecision().
 };
 
+// For each channel of the batch norms whose statistics are not frozen.
+struct NormStatistics {
+  Buffer<std::array<int, 2>> places;  // In the weights: its mean and variance.
+  Buffer<ChannelSums> sums;           // Of the step under way.
+  Buffer<PooledMoments> pooled;       // As the last good step left them.
+};
+
 class Network {
  public:
+  // Told that the kernels from this offset on have their gradients.
+  using OnKernelsDone = std::function<void(int64_t)>;
+
   Network(const Graph& graph, const Weights& weights, Device device,
           const Freezing& freezing = {});
   ~Network();
@@ -31,16 +43,30 @@ class Network {
   // are valid until the next pass.
   std::span<const Head> Infer(const Images& images);
 
-  // With the batch's statistics, which make up `momentum` of the new running
-  // ones. `images` and the heads must live until Backward.
-  std::span<const Head> Forward(const Images& images, float momentum);
+  // For a slice of a batch of `batch_size` images, with their statistics, which
+  // it adds to statistics(). `images` and the heads must live until Backward.
+  std::span<const Head> Forward(const Images& images, int batch_size);
 
-  // Adds to gradients() what follows from the heads' gradients.
-  void Backward();
+  // Adds to gradients() what follows from the heads' gradients, times
+  // `*loss_scale`, which is in the device's memory.
+  void Backward(const float* loss_scale = nullptr,
+                const OnKernelsDone& on_kernels_done = {});
+
+  // Frees what a pass holds, and drops what this step has added up. The
+  // gradients of the kernels from `kernels_end` on stay as they are, and until
+  // the next call nothing is added to them.
+  void StartOver(int64_t kernels_end);
 
   const FlatLayout& layout() const;
   Buffer<float>& weights();    // layout().size of them.
   Buffer<float>& gradients();  // layout().trainable of them.
+  NormStatistics& statistics();
+
+  // What convolutions read: a copy of the weights in the activations' type, or
+  // in float32 the weights themselves. Who changes weights() must write the
+  // copy too, or call NarrowWeights.
+  Numbers narrow_weights();
+  void NarrowWeights();
 
  private:
   class Engine;

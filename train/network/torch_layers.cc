@@ -8,8 +8,6 @@
 #include <ATen/ops/max_pool2d_with_indices_backward.h>
 #include <ATen/ops/mish.h>
 #include <ATen/ops/mish_backward.h>
-#include <ATen/ops/native_batch_norm.h>
-#include <ATen/ops/native_batch_norm_backward.h>
 #include <ATen/ops/upsample_nearest2d.h>
 #include <ATen/ops/upsample_nearest2d_backward.h>
 
@@ -58,15 +56,12 @@ class Conv : public Layer {
       : stride_(node.stride),
         padding_(node.kernel / 2),
         weights_(std::move(weights)),
+        kernel_(weights_.value(Role::kKernel)),
         activator_(node.activation) {}
 
   at::Tensor Forward(const Tensors& inputs, const Pass& pass) override {
-    const at::ScalarType type = inputs[0].scalar_type();
-    const at::Tensor& bias = weights_.value(Role::kBias);
-    kernel_ = weights_.value(Role::kKernel).to(type);
     return activator_.Forward(
-        Dense(at::convolution(Dense(inputs[0]), kernel_,
-                              bias.defined() ? bias.to(type) : bias,
+        Dense(at::convolution(Dense(inputs[0]), kernel_, weights_.value(Role::kBias),
                               {stride_, stride_}, {padding_, padding_}, {1, 1},
                               false, {0, 0}, 1)),
         pass);
@@ -89,44 +84,8 @@ class Conv : public Layer {
   int64_t stride_;
   int64_t padding_;
   LayerWeights weights_;
+  at::Tensor kernel_;
   Activator activator_;  // Only in a folded graph, which is not trained.
-  at::Tensor kernel_;    // In the activations' type.
-};
-
-class BatchNorm : public Layer {
- public:
-  BatchNorm(const Node& node, LayerWeights weights)
-      : weights_(std::move(weights)), activator_(node.activation) {}
-
-  at::Tensor Forward(const Tensors& inputs, const Pass& pass) override {
-    of_batch_ = pass.momentum.has_value();
-    at::Tensor output;
-    std::tie(output, mean_, precision_) = at::native_batch_norm(
-        Dense(inputs[0]), weights_.value(Role::kScale),
-        weights_.value(Role::kShift), weights_.value(Role::kMean),
-        weights_.value(Role::kVariance), of_batch_, pass.momentum.value_or(0),
-        kBatchNormEpsilon);
-    return activator_.Forward(std::move(output), pass);
-  }
-
-  Tensors Backward(const Tensors& inputs, const at::Tensor& gradient,
-                   bool for_inputs) override {
-    const auto [input, scale, shift] = at::native_batch_norm_backward(
-        Dense(activator_.Backward(gradient)), Dense(inputs[0]),
-        weights_.value(Role::kScale), weights_.value(Role::kMean),
-        weights_.value(Role::kVariance), mean_, precision_, of_batch_,
-        kBatchNormEpsilon, {for_inputs, true, true});
-    weights_.gradient(Role::kScale).add_(scale);
-    weights_.gradient(Role::kShift).add_(shift);
-    return {input};
-  }
-
- private:
-  LayerWeights weights_;
-  Activator activator_;
-  bool of_batch_ = false;
-  at::Tensor mean_;
-  at::Tensor precision_;
 };
 
 class Add : public Layer {
@@ -236,11 +195,10 @@ class Upsample : public Layer {
 std::unique_ptr<Layer> MakeTorchLayer(const Node& node, LayerWeights weights) {
   switch (node.op) {
     case Op::kInput:
+    case Op::kBatchNorm:
       break;
     case Op::kConv:
       return std::make_unique<Conv>(node, std::move(weights));
-    case Op::kBatchNorm:
-      return std::make_unique<BatchNorm>(node, std::move(weights));
     case Op::kAdd:
       return std::make_unique<Add>(node);
     case Op::kConcat:

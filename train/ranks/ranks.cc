@@ -5,11 +5,11 @@
 namespace ds {
 
 void Ranks::StartSum(std::span<float> values) const {
-  if (count_ > 1 && !values.empty()) group_->StartSum(values);
+  if (group_ && !values.empty()) group_->StartSum(values);
 }
 
 void Ranks::WaitForSums() const {
-  if (count_ > 1) group_->WaitForSums();
+  if (group_) group_->WaitForSums();
 }
 
 std::vector<std::string> Ranks::GatherBytes(std::string_view bytes) const {

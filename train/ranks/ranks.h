@@ -40,14 +40,15 @@ class Ranks {
   int rank() const { return rank_; }
   int count() const { return count_; }
 
+  bool IsAlone() const { return group_ == nullptr; }
+
   // Whether this is the one rank that writes and prints.
   bool leads() const { return rank_ == 0; }
 
   // Starts to replace `values`, in the memory of the run's device, by their sum
   // over all ranks, which is the same to the bit on each. Leave them alone
   // until WaitForSums. On CUDA the sum follows the work that is queued on
-  // Torch's current stream, and WaitForSums holds up that stream, not the host;
-  // both may be captured in a graph, after one sum outside it.
+  // Torch's current stream, and WaitForSums holds up that stream, not the host.
   void StartSum(std::span<float> values) const;
   void WaitForSums() const;
 

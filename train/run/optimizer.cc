@@ -9,6 +9,7 @@ namespace {
 
 constexpr char kSlots[] = "optimizer_slots";
 constexpr char kLatest[] = "latest_weights";
+constexpr char kPooled[] = "pooled_moments";
 
 int SlotCount(const OptimizerConfig& config) {
   if (config.kind == OptimizerConfig::Kind::kSgd) return Sgd::kSlots;
@@ -48,39 +49,47 @@ Optimizer::Optimizer(const OptimizerConfig& config, Network& network,
     averages_ = Buffer<float>(device, network.weights().Download());
 }
 
-void Optimizer::Step(double rate, int64_t step, const Tally* tally) {
-  const auto& [kind, beta1, beta2, epsilon, amsgrad, nesterov, centered, l1, l2,
-               biases, average] = config_;
-  if (kind == OptimizerConfig::Kind::kSgd) {
-    Apply(Sgd{beta1, nesterov}, rate, tally);
-  } else if (kind == OptimizerConfig::Kind::kRmsProp) {
-    Apply(RmsProp{beta1, beta2, epsilon, centered}, rate, tally);
+Dials Optimizer::DialsAt(double rate, int64_t step) const {
+  const double correction = config_.kind == OptimizerConfig::Kind::kAdam
+                                ? std::sqrt(1 - std::pow(config_.beta2, step)) /
+                                      (1 - std::pow(config_.beta1, step))
+                                : 1;
+  const double decay = 0.999 * (1 - std::exp(-step / 2000.0));
+  return {.rate = static_cast<float>(rate),
+          .rule_rate = static_cast<float>(rate * correction),
+          .average_share = static_cast<float>(1 - decay)};
+}
+
+void Optimizer::Step(const Tally* tally, int ranks) {
+  const OptimizerConfig& it = config_;
+  if (it.kind == OptimizerConfig::Kind::kSgd) {
+    Apply(Sgd{it.beta1, it.nesterov}, tally);
+  } else if (it.kind == OptimizerConfig::Kind::kRmsProp) {
+    Apply(RmsProp{it.beta1, it.beta2, it.epsilon, it.centered}, tally);
+  } else if (it.amsgrad) {
+    Apply(Adam<true>{it.beta1, it.beta2, it.epsilon}, tally);
   } else {
-    rate *= std::sqrt(1 - std::pow(beta2, step)) / (1 - std::pow(beta1, step));
-    if (amsgrad) {
-      Apply(Adam<true>{beta1, beta2, epsilon}, rate, tally);
-    } else {
-      Apply(Adam<false>{beta1, beta2, epsilon}, rate, tally);
-    }
+    Apply(Adam<false>{it.beta1, it.beta2, it.epsilon}, tally);
   }
-  if (!average) return;
-  const float decay = 0.999 * (1 - std::exp(-step / 2000.0));
-  ForEach(device_, std::ssize(averages_),
-          Average{decay, network_.weights().data(), averages_.data()});
+  const auto& [places, sums, pooled] = network_.statistics();
+  ForEach(
+      device_, std::ssize(places),
+      UpdateStatistics{places.data(), sums.data(), pooled.data(), 1.f * ranks,
+                       network_.weights().data(), averages_.data(), tally});
 }
 
 template <typename Rule>
-void Optimizer::Apply(const Rule& rule, double rate, const Tally* tally) {
-  const int64_t trainable = network_.layout().trainable;
-  const auto update = [&](int64_t first, int64_t end, float l1, float l2) {
-    ForEach(device_, end - first,
-            Update<Rule>{rule, static_cast<float>(rate), l1, l2,
-                         network_.weights().data() + first,
-                         network_.gradients().data() + first,
-                         slots_.data() + first, trainable, tally});
-  };
-  update(0, RegularizedEnd(), config_.l1, config_.l2);
-  update(RegularizedEnd(), trainable, 0, 0);
+void Optimizer::Apply(const Rule& rule, const Tally* tally) {
+  const int64_t count = network_.layout().trainable;
+  const Numbers narrow = network_.narrow_weights();
+  WithType(narrow.precision, narrow.data, [&]<typename T>(T* copy) {
+    ForEach(
+        device_, count,
+        Update<Rule, T>{rule, config_.l1, config_.l2,
+                        static_cast<int>(RegularizedEnd()),
+                        network_.weights().data(), network_.gradients().data(),
+                        slots_.data(), count, averages_.data(), copy, tally});
+  });
 }
 
 int64_t Optimizer::RegularizedEnd() const {
@@ -106,12 +115,26 @@ Weights Optimizer::State() const {
   Weights state;
   state[kSlots] = ArrayOf(slots_);
   if (config_.average_weights) state[kLatest] = ArrayOf(network_.weights());
+  const Buffer<PooledMoments>& pooled = network_.statistics().pooled;
+  const int64_t floats = pooled.span().size_bytes() / sizeof(float);
+  state[kPooled] = {{floats},
+                    Download(device_, Numbers{pooled.data()}, floats)};
   return state;
 }
 
 absl::Status Optimizer::Restore(const Weights& state) {
   if (config_.average_weights)
     RETURN_IF_ERROR(Fill(network_.weights(), state, kLatest));
+  network_.NarrowWeights();
+  // Without them, as from dskit 0.1, pooling starts afresh.
+  const std::span pooled = network_.statistics().pooled.span();
+  if (const auto kept = state.find(kPooled);
+      kept != state.end() &&
+      std::span(kept->second.values).size_bytes() == pooled.size_bytes()) {
+    CopyBytes(device_, pooled.data(), kept->second.values.data(),
+              pooled.size_bytes());
+    network_.StartOver(network_.layout().kernels_end);
+  }
   return Fill(slots_, state, kSlots);
 }
 

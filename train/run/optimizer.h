@@ -18,9 +18,13 @@ class Optimizer {
   // `network` must outlive it.
   Optimizer(const OptimizerConfig& config, Network& network, Device device);
 
-  // Applies and clears the gradients, unless `tally`, on the device, says that
-  // the step is bad. `step` counts from 1.
-  void Step(double rate, int64_t step, const Tally* tally);
+  // Its own dials. `step` counts from 1.
+  Dials DialsAt(double rate, int64_t step) const;
+
+  // Applies and clears the gradients and the statistics, which are sums over
+  // so many ranks. `tally`, on the device, has the dials and may say that the
+  // step is bad; then nothing changes.
+  void Step(const Tally* tally, int ranks = 1);
 
   // The weights to deploy, flat: their averages, if those are kept.
   std::vector<float> Result() const;
@@ -35,7 +39,7 @@ class Optimizer {
 
  private:
   template <typename Rule>
-  void Apply(const Rule& rule, double rate, const Tally* tally);
+  void Apply(const Rule& rule, const Tally* tally);
 
   int64_t RegularizedEnd() const;
 

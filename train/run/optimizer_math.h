@@ -3,36 +3,13 @@
 
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
-#include "train/compute/host_device.h"
+#include "train/compute/numbers.h"
+#include "train/network/batch_norm_math.h"
+#include "train/run/step_math.h"
 
 namespace ds {
-
-// Totals over steps, kept on the device so that a step need not wait for it.
-struct Tally {
-  Sums step = {};  // The step under way, by LossTerm.
-  Sums total = {};
-  int steps = 0;
-  int skipped_steps = 0;
-  bool step_is_good = true;
-};
-
-// Closes the step under way. One whose loss is not finite changes no weight.
-struct TallyStep {
-  Tally* tally;
-
-  DS_HOST_DEVICE void operator()(int64_t) const {
-    const Sums& step = tally->step;
-    tally->step_is_good = std::isfinite(step[0] + step[1] + step[2]);
-    if (tally->step_is_good) {
-      for (size_t k = 0; k < step.size(); ++k) tally->total[k] += step[k];
-      ++tally->steps;
-    } else {
-      ++tally->skipped_steps;
-    }
-    tally->step = {};
-  }
-};
 
 // What a rule remembers of a weight: kSlots numbers, zero at first.
 using Slots = std::array<float, 3>;
@@ -83,41 +60,74 @@ struct RmsProp {
   }
 };
 
-// Regularises, applies the rule and clears the gradient, in one pass.
-template <typename Rule>
+// All that happens to a weight, in one pass: regularises, applies the rule,
+// clears the gradient, moves the average and writes the copy that convolutions
+// read. It selects instead of branching, so that it vectorises.
+template <typename Rule, typename Narrowed>
 struct Update {
   Rule rule;
-  float rate;
   float l1;
   float l2;
+  int regularized_end;
   float* weights;
   float* gradients;
   float* slots;  // [slot][weight]
   int64_t slot_stride;
+  float* averages;  // May be null.
+  Narrowed* narrow;
   const Tally* tally;
 
   DS_HOST_DEVICE void operator()(int64_t i) const {
-    const float weight = weights[i];
-    const float pull = weight > 0 ? l1 : weight < 0 ? -l1 : 0;
-    const float gradient = gradients[i] + pull + 2 * l2 * weight;
+    const bool good = tally->step_is_good;
+    const float old = weights[i];
+    const float pull = (old > 0 ? l1 : old < 0 ? -l1 : 0) + 2 * l2 * old;
+    const float gradient =
+        gradients[i] + (static_cast<int>(i) < regularized_end ? pull : 0);
     gradients[i] = 0;
-    if (!tally->step_is_good) return;
-    Slots mine = {slots[i], Rule::kSlots > 1 ? slots[slot_stride + i] : 0,
-                  Rule::kSlots > 2 ? slots[2 * slot_stride + i] : 0};
-    weights[i] = weight + rule.Change(gradient, rate, mine);
-    slots[i] = mine[0];
-    if (Rule::kSlots > 1) slots[slot_stride + i] = mine[1];
-    if (Rule::kSlots > 2) slots[2 * slot_stride + i] = mine[2];
+    const Slots before = {slots[i],
+                          Rule::kSlots > 1 ? slots[slot_stride + i] : 0,
+                          Rule::kSlots > 2 ? slots[2 * slot_stride + i] : 0};
+    Slots after = {before[0], before[1], before[2]};
+    const float change = rule.Change(gradient, tally->dials.rule_rate, after);
+    const float weight = weights[i] = good ? old + change : old;
+    slots[i] = good ? after[0] : before[0];
+    if (Rule::kSlots > 1) slots[slot_stride + i] = good ? after[1] : before[1];
+    if (Rule::kSlots > 2)
+      slots[2 * slot_stride + i] = good ? after[2] : before[2];
+    const float share = tally->dials.average_share;
+    if (averages) averages[i] += (good ? share : 0) * (weight - averages[i]);
+    if constexpr (!std::is_same_v<Narrowed, float>) Narrow(weight, narrow[i]);
   }
 };
 
-struct Average {
-  float decay;
-  const float* weights;
-  float* averages;
+// For each channel of batch norm: moves the running statistics towards those of
+// the whole batch, and readies the sums for the next step.
+struct UpdateStatistics {
+  const std::array<int, 2>* places;
+  ChannelSums* sums;
+  PooledMoments* pooled;
+  float ranks;  // Whose sums these are.
+  float* weights;
+  float* averages;  // May be null.
+  const Tally* tally;
 
-  DS_HOST_DEVICE void operator()(int64_t i) const {
-    averages[i] += (1 - decay) * (weights[i] - averages[i]);
+  DS_HOST_DEVICE void Move(int place, float by) const {
+    weights[place] += tally->dials.momentum * by;
+    if (averages == nullptr) return;
+    averages[place] +=
+        tally->dials.average_share * (weights[place] - averages[place]);
+  }
+
+  DS_HOST_DEVICE void operator()(int64_t c) const {
+    const auto [drift, spread, all] = sums[c];
+    if (tally->step_is_good && std::isfinite(spread)) {
+      const float variance = std::fmax(spread - drift * drift, 0.f);
+      Move(places[c][0], drift);
+      Move(places[c][1], variance - weights[places[c][1]]);
+      pooled[c] = {all.mean / ranks, all.square / ranks, all.gradient / ranks,
+                   all.product / ranks};
+    }
+    sums[c] = {0, 0, pooled[c]};
   }
 };
 

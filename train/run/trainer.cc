@@ -54,7 +54,7 @@ class Trainer {
                         .card_cache_bytes = sitting.card_cache_bytes,
                         .first_step = state_.step}),
         learner_(input.experiment, std::move(start.model), sitting.device,
-                 state_.slice),
+                 state_.slice, ranks_),
         classes_(input.training) {}
 
   absl::Status Restore(const Weights& learner) {

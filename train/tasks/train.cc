@@ -14,6 +14,7 @@
 #include "train/run/learner.h"
 #include "train/run/memory_plan.h"
 #include "train/run/results_folder.h"
+#include "train/run/self_check.h"
 #include "train/run/trainer.h"
 
 namespace ds {
@@ -135,6 +136,8 @@ absl::StatusOr<std::string> Work(Job& job, Team& team, Scribe& scribe,
                  ranks.count()));
   job.start.state.slice = std::ranges::min(ranks.Gather(memory.slice));
   Announce(job, memory, ranks, options.verbose);
+  RETURN_IF_ERROR(
+      CheckSteps(job.input.experiment, job.start.model, job.device));
   return Train(job.input,
                {.ranks = ranks,
                 .device = job.device,

@@ -95,10 +95,11 @@ struct Batch {
 
   Sums Run(Loss& loss, float image_share = 1) {
     Sums sums = {};
-    loss.Compute(Heads(),
-                 {model.input.size, static_cast<int>(images.size()),
-                  images.data(), targets.data(), image_share},
-                 &sums);
+    loss.Compute(
+        Heads(),
+        {model.input.size, static_cast<int>(images.size()), images.data(),
+         targets.data(), image_share, nullptr, loss.EpochSums().data()},
+        &sums);
     return sums;
   }
 

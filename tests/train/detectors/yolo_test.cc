@@ -53,7 +53,10 @@ class YoloLoss : public testing::Test {
                  {{64, 64},
                   static_cast<int>(images_.size()),
                   images_.data(),
-                  targets_.data()},
+                  targets_.data(),
+                  1,
+                  nullptr,
+                  loss.EpochSums().data()},
                  &sums);
     return sums;
   }

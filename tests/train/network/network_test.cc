@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/random.h"
+#include "train/compute/check.h"
 
 namespace ds {
 namespace {
@@ -46,7 +47,7 @@ double Probe(Network& network) {
   static const std::vector<float> kImages = Noise(kCount * kSize.Area() * 3, 1);
   double loss = 0;
   for (const Head& head :
-       network.Forward({kImages.data(), kCount, kSize}, 0.5)) {
+       network.Forward({kImages.data(), kCount, kSize}, kCount)) {
     const std::vector<float> slopes = Noise(head.Offset(kCount, 0), 2);
     std::ranges::copy(slopes, head.gradients);
     for (size_t i = 0; i < slopes.size(); ++i)
@@ -56,15 +57,12 @@ double Probe(Network& network) {
   return loss;
 }
 
-double RelativeError(const std::vector<float>& got,
-                     const std::vector<float>& want) {
-  double error = 0;
-  double norm = 0;
-  for (size_t i = 0; i < want.size(); ++i) {
-    error += std::pow(got[i] - want[i], 2);
-    norm += std::pow(want[i], 2);
-  }
-  return std::sqrt(error / norm);
+// The batch's mean and mean square of each channel.
+std::vector<float> MomentsOf(Network& network) {
+  std::vector<float> moments;
+  for (const ChannelSums& sums : network.statistics().sums.Download())
+    moments.insert(moments.end(), {sums.drift, sums.spread});
+  return moments;
 }
 
 TEST(Network, GradientsMatchFiniteDifferences) {
@@ -92,9 +90,9 @@ TEST(Network, GradientsMatchFiniteDifferences) {
   }
 }
 
-TEST(Network, OurKernelsAgreeWithTorchs) {
+TEST(Network, TheCpusLayersAgreeWithACards) {
   for (const Activation activation :
-       {Activation::kLeakyRelu, Activation::kRelu}) {
+       {Activation::kLeakyRelu, Activation::kRelu, Activation::kMish}) {
     for (const bool frozen : {false, true}) {
       const Graph graph = EveryOp(activation);
       const Weights weights = RandomWeights(graph, 3);
@@ -106,9 +104,7 @@ TEST(Network, OurKernelsAgreeWithTorchs) {
       EXPECT_LT(RelativeError(ours.gradients().Download(),
                               torch.gradients().Download()),
                 5e-3);
-      EXPECT_LT(
-          RelativeError(ours.weights().Download(), torch.weights().Download()),
-          1e-5);
+      EXPECT_LT(RelativeError(MomentsOf(ours), MomentsOf(torch)), 1e-5);
     }
   }
 }
@@ -126,9 +122,7 @@ TEST(Network, BFloat16FollowsFloat32) {
     EXPECT_LT(RelativeError(rough.gradients().Download(),
                             exact.gradients().Download()),
               0.2);
-    EXPECT_LT(
-        RelativeError(rough.weights().Download(), exact.weights().Download()),
-        5e-3);
+    EXPECT_LT(RelativeError(MomentsOf(rough), MomentsOf(exact)), 5e-3);
   }
 }
 

@@ -21,12 +21,13 @@ std::array<float, 2> After(const OptimizerConfig& config,
                   {{"w/kernel", {{1, 1, 1, 1}, {1}}}, {"w/bias", {{1}, {1}}}},
                   Device());
   Optimizer optimizer(config, network, Device());
-  const Tally tally = {.step_is_good = good};
   int64_t step = 0;
   for (const float gradient : gradients) {
     network.gradients().Upload(
         std::vector(network.gradients().size(), gradient));
-    optimizer.Step(0.1, ++step, &tally);
+    const Tally tally = {.dials = optimizer.DialsAt(0.1, ++step),
+                         .step_is_good = good};
+    optimizer.Step(&tally);
     EXPECT_EQ(network.gradients().Download()[0], 0);
   }
   const Weights weights = network.layout().Unflatten(optimizer.Result());

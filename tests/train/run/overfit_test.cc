@@ -3,6 +3,7 @@
 #include "formats/open_dataset.h"
 #include "tests/support/testing.h"
 #include "tests/train/experiments.h"
+#include "tests/train/gpu.h"
 #include "train/data/loader.h"
 #include "train/eval/evaluator.h"
 #include "train/run/learner.h"
@@ -11,7 +12,7 @@
 namespace ds {
 namespace {
 
-double MapAfter(int steps, Experiment experiment) {
+double MapAfter(int steps, Experiment experiment, Device device) {
   const TempFolder folder;
   EXPECT_OK(WriteShapes(folder / "shapes",
                         {.count = 4, .size = {96, 64}, .max_shapes = 2}));
@@ -22,9 +23,8 @@ double MapAfter(int steps, Experiment experiment) {
       .experiment = experiment,
       .training = OpenDataset(folder / "shapes").value(),
       .source_of = {0, 0, 0, 0}};
-  const Device device = OpenDevice("").value();
   Learner learner(experiment, NewModel(experiment), device, 4);
-  Loader loader(input, {.cache_bytes = 1 << 20});
+  Loader loader(input, {.device = device, .cache_bytes = 1 << 20});
   for (int step = 1; step <= steps; ++step) {
     const double rate = 1e-3 * std::min(step / 5.0, 1.0) *
                         std::min(2 - 2.0 * step / steps, 1.0);
@@ -35,25 +35,16 @@ double MapAfter(int steps, Experiment experiment) {
       .map50();
 }
 
-TEST(Overfit, YoloV4Tiny) {
-  EXPECT_DOUBLE_EQ(MapAfter(60, TinyExperiment()), 1);
-}
-
-TEST(Overfit, YoloV4) {
-  EXPECT_DOUBLE_EQ(MapAfter(60, YoloExperiment(4, BackboneKind::kResNet, 10)),
-                   1);
-}
-
-TEST(Overfit, YoloV3) {
+Experiment YoloV3() {
   Experiment experiment = YoloExperiment(3, BackboneKind::kResNet, 10);
   auto& config = std::get<YoloConfig>(experiment.detector);
   config.conv_pairs = 0;
   config.mean_losses = true;
   config.background_weight = 20;
-  EXPECT_DOUBLE_EQ(MapAfter(60, experiment), 1);
+  return experiment;
 }
 
-TEST(Overfit, DetectNetV2) {
+Experiment DetectNetV2() {
   Experiment experiment = DetectNetExperiment(10);
   for (DetectNetClass& it :
        std::get<DetectNetConfig>(experiment.detector).classes) {
@@ -61,8 +52,36 @@ TEST(Overfit, DetectNetV2) {
           .initial_weights = {1, 10},
           .clustering = Clustering::kNms};
   }
-  EXPECT_DOUBLE_EQ(MapAfter(60, experiment), 1);
+  return experiment;
 }
+
+const std::map<std::string, Experiment> kDetectors = {
+    {"YoloV4Tiny", TinyExperiment()},
+    {"YoloV4", YoloExperiment(4, BackboneKind::kResNet, 10)},
+    {"YoloV3", YoloV3()},
+    {"DetectNetV2", DetectNetV2()}};
+
+class Overfit
+    : public testing::TestWithParam<std::pair<const std::string, Experiment>> {
+};
+
+TEST_P(Overfit, OnTheCpu) {
+  EXPECT_DOUBLE_EQ(MapAfter(60, GetParam().second, OpenDevice("cpu").value()),
+                   1);
+}
+
+// With steps to spare, for those that float16 spends on finding its scale.
+TEST_P(Overfit, OnAGpuInEachPrecision) {
+  OPEN_CARD_OR_SKIP(card);
+  for (const Precision precision : PrecisionsOf(card)) {
+    card.precision = precision;
+    EXPECT_NEAR(MapAfter(150, GetParam().second, card), 1, 0.02)
+        << Describe(card);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Overfit, testing::ValuesIn(kDetectors),
+                         [](const auto& it) { return it.param.first; });
 
 }  // namespace
 }  // namespace ds
