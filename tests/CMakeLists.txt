@@ -19,5 +19,5 @@ endforeach()
 
 add_dependencies(prep_test dsprep)
 if(TARGET dstrain)
-  add_dependencies(train_test dslint dsprep dstrain draw_shapes)
+  add_dependencies(train_test dslint dsprep dstrain draw_shapes faulty_disk)
 endif()

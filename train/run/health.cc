@@ -25,6 +25,9 @@ constexpr int kBadSteps = 2;
 // one run of 20,000.
 constexpr double kMissedImages = 100;
 
+// What is less likely than this is not put down to a random split.
+constexpr double kChance = 1e-4;
+
 constexpr char kSeeTheBatch[] =
     "see the augmented batch in report.html: check the input's size, cropping "
     "and minimum box size";
@@ -32,6 +35,18 @@ constexpr char kSeeTheBatch[] =
 constexpr char kLowerTheRate[] =
     "lower max_learning_rate, by a factor of 10 for a start; the checkpoints "
     "so far are whole";
+
+std::vector<int64_t> ImagesWithEachClass(const Dataset& dataset) {
+  std::vector<int64_t> images(dataset.classes.size());
+  for (const Sample& sample : dataset.samples) {
+    std::set<int> labels;
+    for (const Object& object : sample.objects) {
+      if (!object.ignore) labels.insert(object.label);
+    }
+    for (const int label : labels) ++images[label];
+  }
+  return images;
+}
 
 }  // namespace
 
@@ -81,19 +96,28 @@ bool CheckInStep(const Weights& weights, const Ranks& ranks) {
   return false;
 }
 
+absl::Status CheckClassesAreTaught(const Dataset& training, const Dataset& validation) {
+  const std::vector<int64_t> taught = ImagesWithEachClass(training);
+  const std::vector<int64_t> tested = ImagesWithEachClass(validation);
+  const double validation_share = 1.0 * validation.samples.size() /
+      (validation.samples.size() + training.samples.size());
+  for (size_t label = 0; label < taught.size(); ++label) {
+    if (taught[label] > 0 || std::pow(validation_share, tested[label]) > kChance) continue;
+    return WithHint(
+        BadInput({}, "the class {} has no targets: {} it, and no training image does",
+                 training.classes[label],
+                 Counted(tested[label], "validation image has", "validation images have")),
+        "move some of them to the training data, or take the class out of the spec");
+  }
+  return absl::OkStatus();
+}
+
 ClassWatch::ClassWatch(const Dataset& training)
     : training_(training),
-      images_with_(training.classes.size()),
+      images_with_(ImagesWithEachClass(training)),
       targets_(training.classes.size()) {
-  for (const Sample& sample : training.samples) {
-    std::set<int> labels;
-    for (const Object& object : sample.objects) {
-      if (object.ignore) continue;
-      labels.insert(object.label);
-      ++boxes_;
-    }
-    for (const int label : labels) ++images_with_[label];
-  }
+  for (const Sample& sample : training.samples)
+    boxes_ += std::ranges::count(sample.objects, false, &Object::ignore);
 }
 
 void ClassWatch::Count(const Batch& batch) {

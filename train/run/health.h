@@ -22,6 +22,10 @@ absl::Status CheckFinite(const Weights& weights);
 // Whether all ranks hold the same weights, to the bit; a notice if not.
 bool CheckInStep(const Weights& weights, const Ranks& ranks);
 
+// Fails if no training image has a class that too many validation images have
+// for that to be the luck of the split. Its AP could only be 0.
+absl::Status CheckClassesAreTaught(const Dataset& training, const Dataset& validation);
+
 // Notices a class whose boxes are all lost on the way to the loss.
 class ClassWatch {
  public:

@@ -11,6 +11,7 @@
 #include "train/data/loader.h"
 #include "train/network/layer_table.h"
 #include "train/pretrained/starting_model.h"
+#include "train/run/health.h"
 #include "train/run/learner.h"
 #include "train/run/memory_plan.h"
 #include "train/run/results_folder.h"
@@ -196,6 +197,7 @@ absl::Status Lead(Team& team, const TrainOptions& options) {
   Scribe scribe(job.input);
   std::string model;
   absl::Status outcome = team.Guard([&]() -> absl::Status {
+    RETURN_IF_ERROR(CheckClassesAreTaught(job.input.training, job.input.validation));
     ASSIGN_OR_RETURN(job.device, OpenDevice(options.device));
     RETURN_IF_ERROR(ChooseStart(job, folder, team.ranks()));
     Briefing{job.identity, job.device.cuda,

@@ -6,72 +6,16 @@
 #include "base/text.h"
 #include "examples/shapes/shapes.h"
 #include "tests/support/sample_specs.h"
-#include "tests/support/testing.h"
+#include "tests/train/run/small_run.h"
 
 namespace ds {
 namespace {
 
 using testing::HasSubstr;
-using Words = std::vector<std::string>;
-
-class Dstrain : public testing::Test {
- protected:
-  void SetUp() override {
-    ASSERT_OK(WriteShapes(folder_ / "data",
-                          {.count = 8, .size = {96, 64}, .max_shapes = 2}));
-    ASSERT_OK_AND_ASSIGN(
-        std::string spec,
-        ReadFile(SourcePath("examples/shapes/yolo_v4_tiny.txt")));
-    const std::string folders =
-        R"(image_directory_path: "data/images" label_directory_path: "data/labels")";
-    ASSERT_OK(WriteShapes(folder_ / "other",
-                          {.count = 2, .size = {96, 64}, .seed = 1}));
-    spec = Replaced(spec, R"(tfrecords_path: "rec/train-*")", folders);
-    spec = Replaced(
-        spec, R"(tfrecords_path: "rec/val-*")",
-        R"(image_directory_path: "other/images" label_directory_path: "other/labels")");
-    spec = Replaced(spec, "batch_size_per_gpu: 16", "batch_size_per_gpu: 4");
-    spec = Replaced(spec, "num_epochs: 12", "num_epochs: 3");
-    spec = Replaced(spec, "checkpoint_interval: 4", "checkpoint_interval: 2");
-    folder_.Write("spec.txt", spec);
-  }
-
-  Outcome Train(const Words& flags = {}, Words command = {}) const {
-    command.insert(command.end(), {"dstrain", "spec.txt", "--device", "cpu",
-                                   "--size", "96x64"});
-    command.insert(command.end(), flags.begin(), flags.end());
-    return RunProgram(command, folder_.path());
-  }
-
-  // The given columns of metrics.csv, a line a row.
-  std::string Metrics(const std::string& results,
-                      const std::vector<int>& columns) const {
-    std::string table = folder_.Read(results + "/metrics.csv");
-    std::string picked;
-    for (const std::string_view row : SplitLines(table)) {
-      std::vector<std::string> cells(1);
-      for (const char c : row)
-        c == ',' ? void(cells.emplace_back()) : cells.back().push_back(c);
-      for (const int column : columns) picked += cells.at(column) + " ";
-      picked += "\n";
-    }
-    return picked;
-  }
-
-  void ExpectSameRun(const std::string& one, const std::string& other) const {
-    for (const std::string name :
-         {"/weights/last.safetensors", "/weights/best.safetensors"}) {
-      EXPECT_TRUE(folder_.Read(one + name) == folder_.Read(other + name))
-          << name;
-    }
-    EXPECT_EQ(Metrics(one, {0, 1, 3, 4, 8, 9}),
-              Metrics(other, {0, 1, 3, 4, 8, 9}));
-  }
-
-  TempFolder folder_;
-};
+using Dstrain = SmallRun;
 
 TEST_F(Dstrain, WritesItsResultsAndThenLeavesThemAlone) {
+  UseThinNetwork();
   const Outcome first = Train();
   ASSERT_EQ(first.exit_code, 0) << first.err;
   EXPECT_EQ(first.out, "runs/spec/weights/best.safetensors\n");
@@ -89,6 +33,7 @@ TEST_F(Dstrain, WritesItsResultsAndThenLeavesThemAlone) {
 }
 
 TEST_F(Dstrain, APausedRunEndsLikeOneLeftAlone) {
+  UseThinNetwork();
   const Words flags = {"--set", "training_config.model_ema=true", "--set",
                        "class_weighting_config.enable_auto=true"};
   const auto with = [&](Words more) {
@@ -105,6 +50,7 @@ TEST_F(Dstrain, APausedRunEndsLikeOneLeftAlone) {
 }
 
 TEST_F(Dstrain, AKilledRunEndsLikeOneLeftAlone) {
+  UseThinNetwork();
   ASSERT_EQ(Train({"-r", "alone"}).exit_code, 0);
   // As each of these appears: within a checkpoint, a validation and a report.
   for (const char* const file : {"checkpoints/.step*", "weights/.last*",
@@ -121,6 +67,7 @@ TEST_F(Dstrain, AKilledRunEndsLikeOneLeftAlone) {
 }
 
 TEST_F(Dstrain, ADamagedCheckpointGivesWayToTheOneBefore) {
+  UseThinNetwork();
   ASSERT_EQ(Train({"-r", "alone"}).exit_code, 0);
   ASSERT_EQ(Train({"-r", "hurt", "--max-steps", "5"}).exit_code, 0);
   const std::string newest = "hurt/checkpoints/step-000000005.safetensors";
@@ -144,6 +91,7 @@ TEST_F(Dstrain, AFailedWriteKeepsTheLastCheckpointAndSaysWhy) {
 }
 
 TEST_F(Dstrain, AChangeIsNamedAndNeverMixedIn) {
+  UseThinNetwork();
   ASSERT_EQ(Train({"--max-steps", "1"}).exit_code, 0);
   const Outcome refused = Train({"-r", "runs/spec", "--set", "random_seed=7"});
   EXPECT_EQ(refused.exit_code, 1);
@@ -182,6 +130,7 @@ TEST_F(Dstrain, LeavesAFolderThatIsNotItsOwnAlone) {
 }
 
 TEST_F(Dstrain, ADamagedValidationImageDoesNotStrandTheRun) {
+  UseThinNetwork();
   ASSERT_OK(WriteShapes(
       folder_ / "png", {.count = 2, .size = {96, 64}, .seed = 1, .png = true}));
   std::filesystem::remove_all(folder_ / "other");
@@ -195,6 +144,7 @@ TEST_F(Dstrain, ADamagedValidationImageDoesNotStrandTheRun) {
 }
 
 TEST_F(Dstrain, ASignalSavesTheRun) {
+  UseThinNetwork();
   const Outcome stopped =
       Train({"--epochs", "10000"}, {"sh", "-c", R"("$@" 2>log &
       until grep -q "^Step 1 " log || ! kill -0 $!; do sleep 0.1; done; kill $!; wait $!)",
@@ -217,6 +167,7 @@ TEST_F(Dstrain, ARunThatBlowsUpStopsAndSaysSo) {
 }
 
 TEST_F(Dstrain, ATimeLimitEndsTheScheduleWithAModel) {
+  UseThinNetwork();
   const Outcome outcome = Train({"--epochs", "100000", "--time-limit", "1"});
   EXPECT_EQ(outcome.out, "runs/spec/weights/best.safetensors\n") << outcome.err;
   EXPECT_THAT(Train({"--epochs", "100000", "--time-limit", "1"}).err,
