@@ -41,17 +41,21 @@ bool FitsItsInputs(const Graph& graph, NodeId id) {
 
 }  // namespace
 
+Size Node::SizeFor(Size input) const {
+  const auto side = [&](int length) {
+    if (op == Op::kUpsample) return std::min(length, kMaxSide) * 2;
+    const int padding = (kernel - 1) / 2;
+    return (length + 2 * padding - kernel) / stride + 1;
+  };
+  return {side(input.width), side(input.height)};
+}
+
 std::vector<Size> Graph::SizesFor(Size input) const {
   std::vector<Size> sizes;
   sizes.reserve(nodes.size());
   for (const Node& node : nodes) {
-    const auto side = [&](int length) {
-      if (node.op == Op::kUpsample) return std::min(length, kMaxSide) * 2;
-      const int padding = (node.kernel - 1) / 2;
-      return (length + 2 * padding - node.kernel) / node.stride + 1;
-    };
-    const Size from = node.inputs.empty() ? input : sizes[node.inputs.front()];
-    sizes.push_back({side(from.width), side(from.height)});
+    sizes.push_back(
+        node.SizeFor(node.inputs.empty() ? input : sizes[node.inputs.front()]));
   }
   return sizes;
 }

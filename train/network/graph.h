@@ -44,6 +44,9 @@ struct Node {
   int first_channel = 0;
   int block = kNoBlock;  // In the backbone: its number for `freeze_blocks`.
 
+  // Of its output, for an input of that size.
+  Size SizeFor(Size input) const;
+
   bool operator==(const Node&) const = default;
 };
 
