@@ -62,6 +62,9 @@ class Decoder {
 // For heads in the memory of `device`.
 std::unique_ptr<Decoder> MakeDecoder(const Model& model, Device device);
 
+// On a card, compares the decoder's kernels with their bodies on the CPU.
+absl::Status CheckDecoder(const Model& model, Device device);
+
 // A detector's config with these fields gets them from a spec and from -t.
 template <typename Config>
 concept EndsInNms = requires(Config config) {

@@ -1,25 +1,23 @@
 #include "train/run/predict.h"
 
 #include <algorithm>
-#include <cmath>
-#include <valarray>
+#include <future>
 
 #include "base/console.h"
 #include "base/parallel.h"
-#include "base/random.h"
-#include "train/compute/check.h"
 #include "train/compute/grown.h"
 #include "train/data/renderer.h"
 #include "train/detectors/detector.h"
 #include "train/network/fold.h"
 #include "train/network/network.h"
+#include "train/ranks/voice.h"
 
 namespace ds {
 namespace {
 
 // Without gradients, four images need less memory than one does in training.
-constexpr size_t kCpuBatch = 4;
-constexpr size_t kCudaBatch = 8;
+constexpr int kCpuBatch = 4;
+constexpr int kCudaBatch = 32;
 
 Fit FitOf(const Sample& sample, const InputConfig& input) {
   return FitTo(*sample.size(), input.size, input.fit);
@@ -33,45 +31,6 @@ Detections InSourcePixels(Detections detections, const Fit& fit) {
   std::erase_if(detections,
                 [](const Detection& it) { return !(it.box.Area() > 0); });
   return detections;
-}
-
-// Noise for two images: the first's scores are of all kinds, and the second's
-// boxes are all confident and large, so that they overlap.
-std::vector<float> TrialLogits(const Head& head, Random& random) {
-  std::vector<float> logits(head.Offset(2, 0));
-  for (int64_t i = 0; i < std::ssize(logits); ++i) {
-    logits[i] =
-        i < head.Offset(1, 0) ? random.Uniform(-6, 3) : random.Uniform(4, 4.5);
-  }
-  return logits;
-}
-
-// Returns sums over the detections, since the last digit of a score may change
-// their order.
-std::vector<float> TryDecoding(const Model& model, Device device) {
-  const std::vector<Size> sizes = model.graph.SizesFor(model.input.size);
-  Random random({1});
-  std::vector<Buffer<float>> logits;
-  std::vector<Head> heads;
-  for (const NodeId id : model.graph.outputs) {
-    Head& head = heads.emplace_back(
-        Head{.grid = sizes[id], .channels = model.graph.nodes[id].channels});
-    head.values = logits.emplace_back(device, TrialLogits(head, random)).data();
-  }
-  const auto squash = [&](float x) {
-    return std::tanh(x / model.input.size.width);
-  };
-  std::vector<float> result;
-  for (const Detections& image : MakeDecoder(model, device)->Decode(heads, 2)) {
-    std::valarray<float> sums(6);
-    for (const auto& [box, score, label] : image) {
-      sums += {squash(box.x_min), squash(box.y_min),
-               squash(box.x_max), squash(box.y_max),
-               std::tanh(score),  (label + 1.f) / model.classes.size()};
-    }
-    result.insert(result.end(), std::begin(sums), std::end(sums));
-  }
-  return result;
 }
 
 // Brings heads to the host, if the user has moved the work on them there.
@@ -149,59 +108,104 @@ class LossMeter {
   Buffer<Sums> sums_{device_, 1};
 };
 
+// Decodes the files of one batch while the network has the one before.
+class Reader {
+ public:
+  using Scenes = std::vector<absl::StatusOr<Scene>>;
+
+  Reader(std::span<const Sample> samples, const InputConfig& input, size_t batch)
+      : rest_(samples), input_(input), batch_(batch) {
+    StartAhead();
+  }
+
+  Scenes Next() {
+    Scenes scenes = ahead_.get();
+    StartAhead();
+    return scenes;
+  }
+
+ private:
+  void StartAhead() {
+    const std::span<const Sample> samples = rest_.first(std::min(batch_, rest_.size()));
+    rest_ = rest_.subspan(samples.size());
+    ahead_ = std::async(std::launch::async, [this, samples] {
+      Scenes scenes(samples.size());
+      ParallelFor(samples.size(),
+                  [&](size_t i) { scenes[i] = LoadFitted(samples[i], input_); });
+      return scenes;
+    });
+  }
+
+  std::span<const Sample> rest_;
+  const InputConfig& input_;
+  const size_t batch_;
+  std::future<Scenes> ahead_;  // Last, so that it is joined first.
+};
+
+// An image that cannot be read gets an empty scene, if that is allowed.
+absl::StatusOr<std::vector<Scene>> Readable(Reader::Scenes loaded,
+                                            std::span<const Sample> samples,
+                                            bool skip_unreadable) {
+  std::vector<Scene> scenes;
+  for (size_t i = 0; i < loaded.size(); ++i) {
+    if (!loaded[i].ok()) {
+      if (!skip_unreadable) return loaded[i].status();
+      Warn("Counting the objects of {} as missed: {}", samples[i].name,
+           Describe(loaded[i].status()));
+    }
+    scenes.push_back(std::move(loaded[i]).value_or(Scene()));
+  }
+  return scenes;
+}
+
+Network FoldedNetwork(const Model& model, Device device) {
+  const Model folded = FoldBatchNorms(model);
+  return {folded.graph, folded.weights, device};
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<Detections>> Predict(const Model& model,
                                                 const Dataset& dataset,
                                                 Device device,
                                                 const PredictOptions& options) {
-  const std::vector<Sample>& samples = dataset.samples;
-  const size_t batch = std::clamp<size_t>(options.max_batch, 1,
-                                          device.cuda ? kCudaBatch : kCpuBatch);
-  const size_t image_floats = model.input.size.Area() * model.input.channels;
-  RETURN_IF_ERROR(CheckOnHost(
-      device, Work::kDecode, [&](Device on) { return TryDecoding(model, on); },
-      /*tolerance=*/0.01));
-  const Model folded = FoldBatchNorms(model);
+  const std::span<const Sample> samples = dataset.samples;
+  const InputConfig& input = model.input;
+  device = device.ForBitDepth(input.bit_depth);
+  const int batch = std::min<size_t>(
+      samples.size(), device.cuda ? std::clamp(options.max_batch, 1, kCudaBatch) : kCpuBatch);
+  Reader reader(samples, input, batch);
+
+  RETURN_IF_ERROR(CheckDecoder(model, device));
+  Renderer renderer(device, input);
+  const Precision precision = device.InputPrecision();
+  const Buffer<std::byte> pixels(
+      device, batch * input.size.Area() * input.channels * BytesOf(precision));
+  Network network = FoldedNetwork(model, device);
+  HeadsFor heads_for_decoder(device, Work::kDecode);
   const std::unique_ptr<Decoder> decoder =
       MakeDecoder(model, device.For(Work::kDecode));
-  HeadsFor heads_for_decoder(device, Work::kDecode);
-  Network network(folded.graph, folded.weights,
-                  device.ForBitDepth(model.input.bit_depth));
-  const Buffer<float> images(device, batch * image_floats);
-  Renderer renderer(device, model.input);
-  std::vector<Detections> detections(samples.size());
-
   std::optional<LossMeter> meter;
   if (options.mean_loss) meter.emplace(model, device, samples.size());
 
+  std::vector<Detections> detections(samples.size());
   Progress progress("detecting", std::ssize(samples), "images");
   for (size_t first = 0; first < samples.size(); first += batch) {
-    const int count = std::min(batch, samples.size() - first);
-    std::vector<absl::Status> rendered(count);
-    std::vector<Scene> scenes(count);
-    ParallelFor(count, [&](size_t i) {
-      absl::StatusOr<Scene> scene = LoadFitted(samples[first + i], model.input);
-      rendered[i] = scene.status();
-      if (scene.ok()) scenes[i] = *std::move(scene);
-    });
-    RETURN_IF_ERROR(renderer.Render(scenes, model.input.size, {images.data()}));
-    for (int i = 0; i < count; ++i) {
-      if (rendered[i].ok()) continue;
-      if (!options.skip_unreadable) return rendered[i];
-      Notice("Counting the objects of {} as missed: {}",
-             samples[first + i].name, Describe(rendered[i]));
-    }
-    const std::span<const Head> heads =
-        network.Infer({images.data(), count, model.input.size});
+    const int count = std::min<size_t>(batch, samples.size() - first);
+    const std::span<const Sample> shown = samples.subspan(first, count);
+    ASSIGN_OR_RETURN(const std::vector<Scene> scenes,
+                     Readable(reader.Next(), shown, options.skip_unreadable));
+    RETURN_IF_ERROR(renderer.Render(scenes, input.size, {pixels.data(), precision}));
+    // For a shorter last batch, cuDNN would time all its algorithms again.
+    const std::span<const Head> heads = network.Infer(
+        {pixels.data(), device.cuda ? batch : count, input.size, precision});
+    if (meter) meter->Add(shown, heads);
     std::vector<Detections> found =
         decoder->Decode(heads_for_decoder(heads, count), count);
     for (int i = 0; i < count; ++i) {
-      if (!rendered[i].ok()) continue;
-      detections[first + i] = InSourcePixels(
-          std::move(found[i]), FitOf(samples[first + i], model.input));
+      if (scenes[i].empty()) continue;
+      detections[first + i] = InSourcePixels(std::move(found[i]), FitOf(shown[i], input));
     }
-    if (meter) meter->Add(std::span(samples).subspan(first, count), heads);
     progress.Advance(count);
   }
   if (meter) *options.mean_loss = meter->Mean();

@@ -13,7 +13,7 @@
 namespace ds {
 
 struct PredictOptions {
-  int max_batch = 8;
+  int max_batch = 8;  // On a card.
   // An image that cannot be decoded is named, and has no detections.
   bool skip_unreadable = false;
   // If set, gets the loss, with its terms weighted as the spec has them.
@@ -21,8 +21,8 @@ struct PredictOptions {
 };
 
 // For each sample, in pixels of its upright image and clipped to it. An image
-// is fitted to the input by FitTo and ResizeImage, on black. Every sample must
-// have a size. Only one batch of pixels is held at a time.
+// is fitted to the input by LoadFitted. Every sample must have a size. Only two
+// batches of pixels are held at a time.
 absl::StatusOr<std::vector<Detections>> Predict(
     const Model& model, const Dataset& dataset, Device device,
     const PredictOptions& options = {});

@@ -7,6 +7,7 @@
 #include "formats/open_dataset.h"
 #include "tests/support/testing.h"
 #include "train/network/model_file.h"
+#include "train/run/predict.h"
 
 namespace ds {
 namespace {
@@ -95,6 +96,55 @@ class TrainedModelTest : public testing::Test {
 
   TempFolder folder;
 };
+
+class PredictTest : public TrainedModelTest {
+ public:
+  // Eleven images, so that the last batch is short.
+  void ExpectAsOnTheCpu(Device device) const {
+    for (int i = 0; i < 11; ++i) {
+      WriteImage(fmt::format("many/images/{:02}.png", i), {255. * (i % 2), 0, 0},
+                 {0, 255. * (i % 3 == 0), 0});
+      folder.Write(fmt::format("many/labels/{:02}.txt", i), Row("red", "0 0 64 64"));
+    }
+    const Dataset dataset = OpenDataset(folder / "many").value();
+    for (Model model : {ColorYolo(), ColorDetectNet()}) {
+      if (auto* yolo = std::get_if<YoloConfig>(&model.detector))
+        yolo->class_weights = {1, 1};
+      double want_loss = 0;
+      double loss = 0;
+      const auto want = Predict(model, dataset, Device(), {.mean_loss = &want_loss});
+      const auto got = Predict(model, dataset, device, {.mean_loss = &loss});
+      ASSERT_OK(got.status());
+      EXPECT_NEAR(loss / want_loss, 1, 1e-3);
+      for (int i = 0; i < 11; ++i) {
+        const Detections& image = (*got)[i];
+        EXPECT_EQ(image.empty(), i % 2 == 0 && i % 3 != 0) << i;
+        ASSERT_EQ(image.size(), (*want)[i].size()) << i;
+        for (size_t k = 0; k < image.size(); ++k) {
+          EXPECT_EQ(image[k].label, (*want)[i][k].label);
+          EXPECT_GT(Iou(image[k].box, (*want)[i][k].box), 0.999);
+        }
+      }
+    }
+  }
+
+  void ExpectAsOnTheCpuWhereverWorkIs(Device device) const {
+    device.precision = Precision::kFloat32;
+    ExpectAsOnTheCpu(device);
+    device.on_host.fill(true);
+    ExpectAsOnTheCpu(device);
+  }
+};
+
+TEST_F(PredictTest, ACardsPathGivesTheCpusDetections) {
+  ExpectAsOnTheCpuWhereverWorkIs({.torch_layers = true});
+}
+
+TEST_F(PredictTest, OnCudaGivesTheCpusDetections) {
+  const absl::StatusOr<Device> card = OpenDevice("cuda");
+  if (!card.ok()) GTEST_SKIP() << MessageOf(card.status());
+  ExpectAsOnTheCpuWhereverWorkIs(*card);
+}
 
 class DetectionFilesTest : public TrainedModelTest {
  public:
