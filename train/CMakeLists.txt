@@ -11,8 +11,9 @@ target_link_libraries(dskit_train
 target_compile_options(dskit_train
   PRIVATE -ffp-contract=fast -fno-math-errno -fno-trapping-math
   PUBLIC -fopenmp -Wno-psabi)
-# At -O2, GCC leaves the renderer's rows scalar.
-set_source_files_properties(data/render_rows.cc PROPERTIES COMPILE_OPTIONS -O3)
+# At -O2, GCC leaves the renderer's rows scalar; and while it minds NaN, it clamps without min and max.
+set_source_files_properties(data/render_rows.cc PROPERTIES
+  COMPILE_OPTIONS "-O3;-ffinite-math-only;-fno-signed-zeros")
 # c10d's headers reach into those of Torch's C++ frontend.
 set(torch_frontend -idirafter${LibTorch_INCLUDE_DIR}/torch/csrc/api/include)
 set_source_files_properties(ranks/meeting.cc PROPERTIES COMPILE_OPTIONS ${torch_frontend})

@@ -32,6 +32,14 @@ Columns ColumnsWhere(const Patch& patch, const Meets& meets) {
   return columns;
 }
 
+// Rows are too short for the processor to foresee, so each step asks for what
+// a later one needs.
+void Prefetch(const void* first, const void* end) {
+  constexpr int kCacheLine = 64;
+  for (auto* at = static_cast<const char*>(first); at < end; at += kCacheLine)
+    __builtin_prefetch(at);
+}
+
 template <typename Sample>
 void SampleRow(const Patch patch, const Plane plane, const Columns columns,
                int y, float* __restrict samples) {
@@ -112,6 +120,7 @@ class PatchRows {
     Blacken(y, {patch_.left, shown.first});
     if (shown.count() > 0) {
       Sample(y, shown);
+      Prefetch(ValuesAt(shown.first, y).data, ValuesAt(shown.end, y).data);
       ChangeColors(patch_, channels(), shown.count());
       WriteAt(ValuesAt(shown.first, y), shown.count());
     }
@@ -129,7 +138,9 @@ class PatchRows {
   }
 
   Columns ShownIn(int y) const {
-    if (upright_) return patch_.MeetsRow(0, y) ? *upright_ : Columns{patch_.right, patch_.right};
+    if (upright_)
+      return patch_.MeetsRow(0, y) ? *upright_
+                                   : Columns{patch_.right, patch_.right};
     return ColumnsWhere(patch_, [&](int x) { return patch_.Shows(x, y); });
   }
 
@@ -141,7 +152,7 @@ class PatchRows {
       if (p >= image.plane_count) {
         std::copy_n(channels()[0], shown.count(), samples);
       } else if (const auto& sampler = samplers_[std::min(p, 1)]) {
-        sampler->Run(plane, patch_.V(0, y), samples);
+        sampler->Run(plane, patch_.V(0, y), patch_.V(0, y + 2), samples);
       } else if (image.deep) {
         SampleRow<uint16_t>(patch_, plane, shown, y, samples);
       } else {

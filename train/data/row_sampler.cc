@@ -31,12 +31,13 @@ template <typename Group>
 template <typename Group>
 [[gnu::target("avx2,fma"), gnu::flatten, gnu::noinline]] void BlendRows(
     const std::vector<Group>& groups, const uint8_t* top, const uint8_t* bottom,
-    float down, float* samples) {
+    float down, const uint8_t* later, int stride, float* samples) {
   constexpr float kScale = 1.f / kWholeWeight / kBrightest<uint8_t>;
   for (const Group& group : groups) {
-    _mm256_storeu_ps(samples,
-                     BlendPairs(top, group) * ((1 - down) * kScale) +
-                         BlendPairs(bottom, group) * (down * kScale));
+    __builtin_prefetch(later + group.bases[0]);
+    __builtin_prefetch(later + stride + group.bases[0]);
+    _mm256_storeu_ps(samples, BlendPairs(top, group) * ((1 - down) * kScale) +
+                                  BlendPairs(bottom, group) * (down * kScale));
     samples += RowSampler::kRun;
   }
 }
@@ -60,7 +61,8 @@ std::optional<RowSampler> RowSampler::For(const Patch& patch,
        start += kHalf) {
     const std::array<Tap, kHalf> taps = {tap(start), tap(start + 1),
                                          tap(start + 2), tap(start + 3)};
-    const auto [base, last] = std::minmax(taps.front().first, taps.back().first);
+    const auto [base, last] =
+        std::minmax(taps.front().first, taps.back().first);
     if (last + 1 - base >= kPlaneSlack) return std::nullopt;
     Group& group = sampler.groups_[start / kRun];
     group.bases[start % kRun / kHalf] = base;
@@ -76,14 +78,16 @@ std::optional<RowSampler> RowSampler::For(const Patch& patch,
 }
 
 void RowSampler::Run([[maybe_unused]] const Plane& plane,
-                     [[maybe_unused]] float v,
+                     [[maybe_unused]] float v, [[maybe_unused]] float later_v,
                      [[maybe_unused]] float* samples) const {
 #ifdef __x86_64__
   const auto [width, height] = plane.size;
   const Tap row(v * plane.scale_y, height);
   const uint8_t* const top = plane.bytes + int64_t{row.first} * width;
-  BlendRows(groups_, top, row.first + 1 < height ? top + width : top,
-            row.weight, samples);
+  BlendRows(
+      groups_, top, row.first + 1 < height ? top + width : top, row.weight,
+      plane.bytes + int64_t{Tap(later_v * plane.scale_y, height).first} * width,
+      width, samples);
 #endif
 }
 

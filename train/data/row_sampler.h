@@ -21,8 +21,8 @@ class RowSampler {
   static std::optional<RowSampler> For(const Patch& patch, const Plane& plane,
                                        int first, int count);
 
-  // The row at height `v` on the image.
-  void Run(const Plane& plane, float v, float* samples) const;
+  // The row at height `v` on the image. That at `later_v` is prefetched.
+  void Run(const Plane& plane, float v, float later_v, float* samples) const;
 
  private:
   // Each half loads 16 bytes of a row from its base. For each of its four
