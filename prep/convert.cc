@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <functional>
+#include <future>
 #include <map>
 
 #include "base/console.h"
@@ -231,9 +232,15 @@ absl::Status Convert(const Sources& sources, const ConvertRequest& request) {
   RETURN_IF_ERROR(output->CheckSpace(
       EstimateBytes(input.dataset, target, request.resizing)));
   RETURN_IF_ERROR(Write(input.dataset, target, request, *output));
+  // Counting and freeing the samples fits into the wait for the disk.
+  std::future<Summary> counted = std::async(std::launch::async, [&] {
+    Summary summary = Summarize(target.format, input);
+    input.dataset.samples.clear();
+    return summary;
+  });
   RETURN_IF_ERROR(output->Publish());
 
-  PrintSummary(input, Summarize(target.format, input));
+  PrintSummary(input, counted.get());
   fmt::print("Wrote {} ({} format) in {}.\n", request.output,
              ToString(target.format), FormatDuration(SecondsSinceLaunch()));
   return absl::OkStatus();

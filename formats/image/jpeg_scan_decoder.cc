@@ -10,8 +10,9 @@
 namespace ds {
 namespace {
 
-// With more, the two AC tables outgrow the first-level cache.
 constexpr int kLookupBits = 10;
+// More bits gain nothing: the tables outgrow the first-level cache.
+constexpr int kPairBits = 11;
 constexpr int kLast = DCTSIZE2 - 1;
 // Below this, building the tables takes longer than they save.
 constexpr size_t kMinScanBytes = 6000;
@@ -151,7 +152,7 @@ struct AcTable {
     ForEachCode(table, [&](int symbol, int code, int code_length) {
       const int size = symbol & 15;
       const uint8_t length = code_length + size;
-      const int spare = kLookupBits - length;
+      const int spare = kPairBits - length;
       const uint8_t advance = AdvanceOf(symbol);
       for (int bits = 0; spare >= 0 && bits < 1 << size; ++bits) {
         const int16_t value = ValueOf(bits, size);
@@ -163,23 +164,43 @@ struct AcTable {
       Pair& pair = pairs[i];
       const Pair& next = pairs[(i << pair.first_length) % pairs.size()];
       const int length = pair.first_length + next.first_length;
-      if (next.first_length == 0 || length > kLookupBits) continue;
+      if (next.first_length == 0 || length > kPairBits) continue;
       pair.length = length;
       pair.second_advance = next.first_advance;
       pair.second_value = next.first_value;
     }
+    std::ranges::transform(pairs, lengths.begin(), &Pair::length);
   }
 
   SymbolTable symbols;
-  std::array<Pair, 1 << kLookupBits> pairs = {};
+  std::array<Pair, 1 << kPairBits> pairs = {};
+  // Each look-up waits for the length before it, so these are kept close.
+  std::array<uint8_t, 1 << kPairBits> lengths;
 };
+
+// Most files of a dataset have the same two tables, so the last are kept.
+std::shared_ptr<const AcTable> AcTableOf(const JHUFF_TBL& table, int number) {
+  struct Built {
+    JHUFF_TBL from;
+    std::shared_ptr<const AcTable> table;
+  };
+  thread_local std::array<Built, NUM_HUFF_TBLS> last;
+  Built& built = last[number];
+  if (!built.table || !std::ranges::equal(built.from.bits, table.bits) ||
+      !std::ranges::equal(built.from.huffval, table.huffval)) {
+    built = {table, std::make_shared<AcTable>(table)};
+  }
+  return built.table;
+}
 
 [[gnu::always_inline]] inline void ReadAc(const AcTable& table,
                                           BitReader& reader, JCOEF* block) {
   for (size_t place = 0; place < kLast;) {
-    const Pair& pair = table.pairs[reader.Peek(kLookupBits)];
+    const size_t next = reader.Peek(kPairBits);
+    const uint64_t length = table.lengths[next];
+    const Pair& pair = table.pairs[next];
     reader.Refill();
-    if (pair.length == 0) [[unlikely]] {
+    if (length == 0) [[unlikely]] {
       const auto [symbol, value] = table.symbols.Read(reader);
       place += AdvanceOf(symbol);
       block[kPlaces[place]] = value;
@@ -191,7 +212,7 @@ struct AcTable {
     if (place >= kLast) return reader.Skip(pair.first_length);
     place += pair.second_advance;
     block[kPlaces[place]] = pair.second_value;
-    reader.Skip(pair.length);
+    reader.Skip(length);
   }
 }
 
@@ -210,7 +231,8 @@ class ScanDecoder : public jpeg_entropy_decoder {
       const int dc = info.cur_comp_info[component]->dc_tbl_no;
       const int ac = info.cur_comp_info[component]->ac_tbl_no;
       if (!dc_tables_[dc]) dc_tables_[dc].emplace(*info.dc_huff_tbl_ptrs[dc]);
-      if (!ac_tables_[ac]) ac_tables_[ac].emplace(*info.ac_huff_tbl_ptrs[ac]);
+      if (!ac_tables_[ac])
+        ac_tables_[ac] = AcTableOf(*info.ac_huff_tbl_ptrs[ac], ac);
       blocks_.push_back(
           {&*dc_tables_[dc], &*ac_tables_[ac], &last_dc_[component]});
     }
@@ -265,7 +287,7 @@ class ScanDecoder : public jpeg_entropy_decoder {
   std::vector<Block> blocks_;
   std::array<JCOEF, MAX_COMPS_IN_SCAN> last_dc_ = {};
   std::array<std::optional<SymbolTable>, NUM_HUFF_TBLS> dc_tables_;
-  std::array<std::optional<AcTable>, NUM_HUFF_TBLS> ac_tables_;
+  std::array<std::shared_ptr<const AcTable>, NUM_HUFF_TBLS> ac_tables_;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@
 #include <span>
 #include <string_view>
 
-#define DS_AVX2 [[gnu::target("avx2,bmi,bmi2")]]
+#define DS_AVX2 [[gnu::target("avx2,bmi,bmi2,fma")]]
 #define DS_AVX2_INLINE DS_AVX2 [[gnu::always_inline]] inline
 
 namespace ds {
@@ -205,14 +205,12 @@ DS_AVX2_INLINE void Reorder(const __m256i (&columns)[DCTSIZE], Block& block) {
 
 DS_AVX2_INLINE bool IsFlat(const uint8_t* samples, size_t stride) {
   const uint64_t flat = samples[0] * 0x0101010101010101u;
-  uint64_t differences = 0;
-#pragma GCC unroll 8
   for (int y = 0; y < DCTSIZE; ++y) {
     uint64_t row;
     std::memcpy(&row, samples + y * stride, sizeof row);
-    differences |= row ^ flat;
+    if (row != flat) return false;
   }
-  return differences == 0;
+  return true;
 }
 
 DS_AVX2_INLINE void Transform(const uint8_t* samples, size_t stride,
@@ -323,7 +321,8 @@ std::vector<Component> ComponentsOf(const jpeg_compress_struct& info,
 }  // namespace
 
 bool HasScanEncoder() {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+         __builtin_cpu_supports("fma");
 }
 
 void AppendScan(const jpeg_compress_struct& info,

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <deque>
 #include <vector>
 
 #ifdef __x86_64__
@@ -253,16 +254,52 @@ class Avx2Passes {
 
 #endif
 
+// What the filters follow from.
+struct Scaling {
+  cv::Size source;
+  cv::Rect2d window;
+  cv::Size target;
+  int channels;
+
+  bool operator==(const Scaling&) const = default;
+};
+
+template <typename Passes>
+struct Filters {
+  explicit Filters(const Scaling& it)
+      : scaling(it),
+        columns(MakeFilter(it.source.width, it.window.x, it.window.width,
+                           it.target.width)),
+        lines(MakeFilter(it.source.height, it.window.y, it.window.height,
+                         it.target.height)),
+        passes{columns, it.channels} {}
+
+  const Scaling scaling;
+  const Filter columns;
+  const Filter lines;
+  const Passes passes;
+};
+
+// Valid until this thread's next call. A dataset's images have few sizes, and
+// Cb and Cr have one.
+template <typename Passes>
+const Filters<Passes>& FiltersFor(const Scaling& scaling) {
+  constexpr size_t kKept = 8;
+  thread_local std::deque<Filters<Passes>> kept;
+  const auto found =
+      std::ranges::find(kept, scaling, &Filters<Passes>::scaling);
+  if (found != kept.end()) return *found;
+  if (kept.size() == kKept) kept.pop_front();
+  return kept.emplace_back(scaling);
+}
+
 // A row at a time, so that the intermediate stays in the first-level cache.
 template <typename T, typename Passes>
 void ResampleWith(const cv::Mat& source, const cv::Rect2d& window,
                   cv::Mat& target) {
-  const Filter columns =
-      MakeFilter(source.cols, window.x, window.width, target.cols);
-  const Filter lines =
-      MakeFilter(source.rows, window.y, window.height, target.rows);
   const int channels = source.channels();
-  const Passes passes{columns, channels};
+  const auto& [scaling, columns, lines, passes] =
+      FiltersFor<Passes>({source.size(), window, target.size(), channels});
   std::vector<T> row((source.cols + columns.taps) * channels + 16);
   std::vector<const T*> rows(lines.taps);
   for (int y = 0; y < target.rows; ++y) {

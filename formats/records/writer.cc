@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <future>
 #include <map>
 #include <span>
 
@@ -140,25 +141,44 @@ class ShardWriter {
     // The kernel would start the disk only when we wait for it at the end.
     if (file_->size() - unsent_offset_ >= kWriteBehindBytes) {
       const int64_t end = file_->size() / kWriteBehindBytes * kWriteBehindBytes;
-      sync_file_range(file_->descriptor(), unsent_offset_, end - unsent_offset_,
-                      SYNC_FILE_RANGE_WRITE);
-      unsent_offset_ = end;
+      RETURN_IF_ERROR(
+          InBackground([file = file_->descriptor(),
+                        first = std::exchange(unsent_offset_, end), end] {
+            sync_file_range(file, first, end - first, SYNC_FILE_RANGE_WRITE);
+            return absl::OkStatus();
+          }));
     }
     return absl::OkStatus();
   }
 
   absl::Status Close() {
-    RETURN_IF_ERROR(file_->Sync());
-    return file_->Close();
+    return InBackground([file = *std::move(file_)]() mutable {
+      RETURN_IF_ERROR(file.Sync());
+      return file.Close();
+    });
+  }
+
+  // Once it returns, the closed shards are on the disk.
+  absl::Status Wait() {
+    return background_.valid() ? background_.get() : absl::OkStatus();
   }
 
  private:
+  // While the writer waits for the disk, the threads that convert run dry.
+  template <typename Job>
+  absl::Status InBackground(Job job) {
+    RETURN_IF_ERROR(Wait());
+    background_ = std::async(std::launch::async, std::move(job));
+    return absl::OkStatus();
+  }
+
   const std::string& folder_;
   records::Manifest& manifest_;
   std::optional<OutputFile> file_;
   records::Shard* shard_ = nullptr;
   uint32_t checksum_ = 0;
   int64_t unsent_offset_ = 0;
+  std::future<absl::Status> background_;  // Last, since it uses the file.
 };
 
 // Gives the stamps of the images, by sample.
@@ -265,6 +285,7 @@ absl::Status WriteRecords(const Dataset& dataset,
                    WriteShards(dataset, shards, converter, writer));
   RETURN_IF_ERROR(DescribeSources(dataset, stamps, options.other_sources,
                                   final_folder, *manifest.mutable_sources()));
+  RETURN_IF_ERROR(writer.Wait());
   // Past what one record holds, the shards have to do without.
   if (manifest.ByteSizeLong() > kMaxPayloadBytes) return absl::OkStatus();
   return ReplaceFile(JoinPath(folder, options.manifest_name),
