@@ -1,8 +1,8 @@
 #include "train/data/image_cache.h"
 
-#include "base/console.h"
 #include "base/text.h"
 #include "train/data/augment.h"
+#include "train/ranks/voice.h"
 
 namespace ds {
 namespace {
@@ -62,12 +62,13 @@ absl::Status ImageCache::CountUnreadable(const Sample& sample,
   if (count >
       std::max<int64_t>(1, std::ssize(entries_) / kImagesPerUnreadable)) {
     return WithHint(
-        BadInput(LocationOf(why), "{}; that makes {}, too many to train without",
-                 MessageOf(why), Counted(count, "unreadable image")),
+        BadInput(LocationOf(why),
+                 "{}; that makes {}, too many to train without", MessageOf(why),
+                 Counted(count, "unreadable image")),
         "dslint --deep names them all; once they are mended, the same command "
         "goes on");
   }
-  Notice("Training without {}: {}", sample.name, Describe(why));
+  Warn("Training without {}: {}", sample.name, Describe(why));
   return absl::OkStatus();
 }
 
