@@ -149,7 +149,10 @@ absl::StatusOr<Timing> Bench::Time(const Command& command,
   for (int run = 0;
        run == 0 || (run < options.max_runs && SecondsSinceLaunch() < end);
        ++run) {
-    ASSIGN_OR_RETURN(const std::string empty, Scratch(".run"));
+    ASSIGN_OR_RETURN(
+        const std::string empty,
+        Scratch(options.keeps_files ? fmt::format(".kept/{}", ++kept_folders_)
+                                    : ".run"));
     if (options.before_each_run) RETURN_IF_ERROR(options.before_each_run());
     sync();
     ASSIGN_OR_RETURN(
@@ -170,6 +173,10 @@ void Bench::Compare(std::string job, const Timing& ours, std::string peer_name,
                    Seconds(peer.seconds), Rounded(ratio) + "x",
                    target > 0 ? fmt::format("{:.3g}x", target) : "",
                    target > 0 ? Verdict(ratio >= target) : ""});
+}
+
+void Bench::Report(std::string job, const Timing& ours) {
+  rows_.push_back({std::move(job), Seconds(ours.seconds), "", "", "", "", ""});
 }
 
 void Bench::AtMost(std::string job, double value, double limit,

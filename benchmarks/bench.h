@@ -47,6 +47,9 @@ struct TimingOptions {
   bool times_itself = false;
   // Where it runs; by default a folder that is empty before each run.
   std::string folder;
+  // Leaves each run's files until the end. ext4 is slow to create files for
+  // seconds after thousands were deleted.
+  bool keeps_files = false;
   std::function<absl::Status()> before_each_run;
 };
 
@@ -79,6 +82,8 @@ class Bench {
   // times as fast; a target of 0 is none.
   void Compare(std::string job, const Timing& ours, std::string peer_name,
                const Timing& peer, double target);
+  // A job that has neither a peer nor a bound.
+  void Report(std::string job, const Timing& ours);
   // A figure with a bound of its own; `unit` follows the numbers, as in " MB".
   void AtMost(std::string job, double value, double limit,
               std::string_view unit);
@@ -95,6 +100,7 @@ class Bench {
 
   const std::string cache_;
   const double scale_;
+  mutable int kept_folders_ = 0;
   std::vector<std::vector<std::string>> rows_;
 };
 

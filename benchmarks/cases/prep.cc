@@ -1,4 +1,4 @@
-// Converting labels, and how dsprep scales. records.cc times its images.
+// How dsprep scales. records.cc times its images, and commands.cc the rest.
 #include <iterator>
 
 #include "base/files.h"
@@ -9,20 +9,6 @@
 
 namespace ds {
 namespace {
-
-// Both get the folder of labels alone. Only ours lints and waits for the disk.
-absl::Status VocToYolo(Bench& bench) {
-  ASSIGN_OR_RETURN(const std::string data, bench.Data(kPhotos));
-  const std::string labels = data + "/Annotations";
-  ASSIGN_OR_RETURN(const Timing ours,
-                   bench.Time({"dsprep", "convert", labels, "-o", "yolo",
-                               "--to", "yolo", "--labels-only"}));
-  ASSIGN_OR_RETURN(const Timing peer,
-                   bench.Time(Peer("globox_convert", {labels})));
-  bench.Compare("VOC to YOLO, " + Counted(bench.Scaled(kPhotos.count), "image"),
-                ours, "globox", peer, 20);
-  return absl::OkStatus();
-}
 
 absl::StatusOr<Timing> TimeToRecords(Bench& bench, const PhotoSet& set) {
   ASSIGN_OR_RETURN(const std::string data, bench.Data(set, Format::kYolo));
@@ -39,22 +25,6 @@ absl::Status Scale(Bench& bench) {
   bench.AtMost(job + ": time, in that of a tenth of them",
                many.seconds / few.seconds, 12, "x");
   bench.AtMost(job + ": memory", many.peak_bytes / 1e6, 300, " MB");
-  return absl::OkStatus();
-}
-
-absl::Status TenImages(Bench& bench) {
-  ASSIGN_OR_RETURN(const std::string data,
-                   bench.Cached(fmt::format("photos{}-ten", kPhotosVersion),
-                                [](const std::string& folder) {
-                                  return WritePhotos({10, kPhotos.size},
-                                                     Format::kVoc, folder);
-                                }));
-  for (const std::string format : {"rec", "yolo"}) {
-    ASSIGN_OR_RETURN(
-        const Timing ours,
-        bench.Time({"dsprep", "convert", data, "-o", "out", "--to", format}));
-    bench.AtMost("Ten photos to " + format, ours.seconds * 1000, 50, " ms");
-  }
   return absl::OkStatus();
 }
 
@@ -127,9 +97,7 @@ absl::Status LargeCoco(Bench& bench) {
   return absl::OkStatus();
 }
 
-const Case kVocToYolo("prep/voc-to-yolo", VocToYolo);
 const Case kScale("prep/scale", Scale);
-const Case kTenImages("prep/ten-images", TenImages);
 const Case kLargeCoco("prep/large-coco", LargeCoco);
 
 }  // namespace

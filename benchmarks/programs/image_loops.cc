@@ -6,6 +6,7 @@
 #include "benchmarks/photos.h"
 #include "formats/image/image.h"
 #include "formats/image/inspect.h"
+#include "formats/image/planes.h"
 #include "formats/image/transform.h"
 
 namespace ds {
@@ -38,6 +39,23 @@ void Decode(benchmark::State& state, const PhotoSet& set) {
   });
 }
 
+// As the loader does, at the image's own size or at most 869 pixels a side.
+void DecodeToPlanes(benchmark::State& state, const PhotoSet& set) {
+  OnPhotos(state, set, [](const std::string& photo) {
+    const Size size =
+        FitWithin(ReadImageHeader(photo)->UprightSize(), 869).content;
+    return DecodePlanes(photo, {size, size}).value();
+  });
+}
+
+void DecodePng(benchmark::State& state) {
+  const std::string png =
+      *EncodePng(DrawPhoto(PlanPhotos({1, kPhotos.size}).samples[0]));
+  for ([[maybe_unused]] auto _ : state)
+    benchmark::DoNotOptimize(DecodeImage(png).value());
+  state.SetBytesProcessed(state.iterations() * std::ssize(png));
+}
+
 void Inspect(benchmark::State& state, const PhotoSet& set) {
   OnPhotos(state, set, InspectImage);
 }
@@ -65,6 +83,9 @@ void Resize(benchmark::State& state, int filter) {
 
 BENCHMARK_CAPTURE(Decode, 640x480, kPhotos);
 BENCHMARK_CAPTURE(Decode, 4000x3000, kLargePhotos);
+BENCHMARK_CAPTURE(DecodeToPlanes, 640x480, kPhotos);
+BENCHMARK_CAPTURE(DecodeToPlanes, 4000x3000, kLargePhotos);
+BENCHMARK(DecodePng);
 BENCHMARK_CAPTURE(Inspect, 640x480, kPhotos);
 BENCHMARK_CAPTURE(Inspect, 4000x3000, kLargePhotos);
 BENCHMARK_CAPTURE(Letterbox, 640x480, kPhotos);
