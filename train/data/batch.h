@@ -19,7 +19,11 @@ struct Batch {
   Size size;
   std::vector<BatchImage> shown;  // This rank's images.
   int whole_images = 0;           // Those of all ranks.
+  // With a stand-in for an unreadable image, ranks may differ in this.
   int whole_targets = 0;
+  // Of the time that getting it took, the part in which a card was still busy
+  // with earlier ones, and so not waiting for data.
+  double device_busy_s = 0;
 
   // In the device's memory, and filled for all work that is queued from now
   // on. A loader's batches all lie at the same addresses, in buffers that have

@@ -70,6 +70,7 @@ class Loader::Engine {
     RETURN_IF_ERROR(renderer_.Render(prepared.scenes, batch_.size,
                                      {batch_.values.data(), batch_.precision}));
     SendTargets();
+    batch_.device_busy_s = renderer_.TakeWait() + target_outbox_.TakeWait();
     return &batch_;
   }
 

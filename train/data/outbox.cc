@@ -2,6 +2,8 @@
 
 #include <exception>
 
+#include "base/console.h"
+
 namespace ds {
 
 Outbox::~Outbox() {
@@ -13,7 +15,9 @@ Outbox::~Outbox() {
 }
 
 uint8_t* Outbox::Open(size_t bytes) {
+  const double start_s = SecondsSinceLaunch();
   sent_.Wait();
+  waited_s_ += SecondsSinceLaunch() - start_s;
   if (bytes > memory_.size()) {
     // Growing waits for the device, so it must be rare.
     memory_ = {};

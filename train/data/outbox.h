@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "train/compute/device.h"
 
@@ -24,11 +25,15 @@ class Outbox {
   // After the last Send. The compute stream's further work sees what was sent.
   void Close();
 
+  // The seconds that Open has waited since the last call.
+  double TakeWait() { return std::exchange(waited_s_, 0); }
+
  private:
   const Device device_;
   const Stream stream_;
   const Event sent_;
   PinnedBuffer<uint8_t> memory_;
+  double waited_s_ = 0;
 };
 
 }  // namespace ds

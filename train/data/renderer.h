@@ -43,6 +43,9 @@ class Renderer {
   // first call checks the kernel.
   absl::Status Render(std::span<const Scene> scenes, Size size, Numbers values);
 
+  // The seconds since the last call in which it was ahead of the device.
+  double TakeWait() { return outbox_.TakeWait(); }
+
  private:
   absl::Status Check(Precision precision) const;
   void RenderOnDevice(std::span<const Scene> scenes, Size size, Numbers values);

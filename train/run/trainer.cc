@@ -83,7 +83,7 @@ class Trainer {
     const bool is_first = state_.step == first_step_;
     if (state_.step == 0) state_.first_step_s = start_s;
     ASSIGN_OR_RETURN(const Batch* const batch, loader_.Next());
-    state_.epoch_wait_s += Elapsed() - start_s;
+    state_.epoch_wait_s += Elapsed() - start_s - batch->device_busy_s;
     if (is_first) RETURN_IF_ERROR(scribe_.ShowBatch(*batch));
     if (sitting_.lists_batches) scribe_.ListBatch(*batch, state_.step + 1);
     classes_.Count(*batch);

@@ -7,6 +7,8 @@
 #include "formats/open_dataset.h"
 #include "tests/support/testing.h"
 #include "tests/train/experiments.h"
+#include "tests/train/gpu.h"
+#include "train/compute/check.h"
 #include "train/data/augment.h"
 #include "train/data/loader_memory.h"
 #include "train/data/pictures.h"
@@ -62,6 +64,43 @@ class Batches : public testing::Test {
       }
     }
     EXPECT_GT(boxes_seen, 48);
+  }
+
+  // The host runs ahead, as in training: batches are copied aside on the
+  // device, and only compared at the end.
+  void ExpectTheHostsBatches(Device card) {
+    constexpr int kSteps = 6;
+    input_.experiment.augmentation = JitterAugmentation{
+        .hue = 0.1, .saturation = 1.5, .mosaic_probability = 0.7};
+    Loader loader(input_, {.device = card, .card_cache_bytes = 600'000});
+    std::vector<Batch> kept;
+    const auto copy_of = [&]<typename T>(const Buffer<T>& from, Buffer<T>& to) {
+      StartCopy(card, Stream::kCompute, to.data(), from.data(),
+                from.span().size_bytes());
+    };
+    const Batch room = BatchAt(0);
+    for (int step = 0; step < kSteps; ++step) {
+      kept.push_back({.values = {card, room.values.size()},
+                      .targets = {card, room.targets.size()}});
+    }
+    for (Batch& copy : kept) {
+      ASSERT_OK_AND_ASSIGN(const Batch* const batch, loader.Next());
+      copy.precision = batch->precision;
+      copy_of(batch->values, copy.values);
+      copy_of(batch->targets, copy.targets);
+    }
+    for (int step = 0; step < kSteps; ++step) {
+      const Batch want = BatchAt(step);
+      const auto floats = [&](Device device, const Batch& batch) {
+        return Download(device, Numbers{batch.values.data(), batch.precision},
+                        want.values.size() / sizeof(float));
+      };
+      EXPECT_LT(RelativeError(floats(card, kept[step]), floats({}, want)),
+                5e-3);
+      const int last = want.whole_targets - 1;
+      EXPECT_EQ(kept[step].targets.Download()[last].box,
+                want.targets.Download()[last].box);
+    }
   }
 
   TempFolder folder_;
@@ -172,6 +211,21 @@ TEST_F(Batches, AreTheSameWhereverTheImagesAreKept) {
     const auto values = streamed.Next().value()->values.Download();
     EXPECT_TRUE(mixed.Next().value()->values.Download() == values) << step;
     EXPECT_TRUE(resident.Next().value()->values.Download() == values) << step;
+  }
+}
+
+TEST_F(Batches, AreTheSameThroughTheKernelsBody) {
+  ExpectTheHostsBatches({.torch_layers = true});
+}
+
+TEST_F(Batches, AreTheSameOnCuda) {
+  OPEN_CARD_OR_SKIP(card);
+  for (const Precision precision : PrecisionsOf(card)) {
+    card.precision = precision;
+    for (const bool on_host : {false, true}) {
+      card.on_host[static_cast<int>(Work::kRender)] = on_host;
+      ExpectTheHostsBatches(card);
+    }
   }
 }
 

@@ -8,6 +8,7 @@
 #include "formats/image/image.h"
 #include "formats/image/planes.h"
 #include "tests/support/testing.h"
+#include "tests/train/gpu.h"
 
 namespace ds {
 namespace {
@@ -159,11 +160,10 @@ TEST(Renderer, CanBeMovedToTheHost) {
 }
 
 TEST(Renderer, OnCudaAgreesWithTheKernelsBody) {
-  absl::StatusOr<Device> card = OpenDevice("cuda");
-  if (!card.ok()) GTEST_SKIP() << MessageOf(card.status());
-  ExpectTheBodysResult(*card);
-  card->on_host[static_cast<int>(Work::kRender)] = true;
-  ExpectTheBodysResult(*card);
+  OPEN_CARD_OR_SKIP(card);
+  ExpectTheBodysResult(card);
+  card.on_host[static_cast<int>(Work::kRender)] = true;
+  ExpectTheBodysResult(card);
 }
 
 TEST(Renderer, ReadsAnImageAtItsHomeOnceItHasMovedThere) {
