@@ -79,11 +79,17 @@ struct Patch {
     return to_image.Y(x + 0.5f, y + 0.5f);
   }
 
+  // A centred image's edge often runs through the centres of pixels, and no
+  // device's rounding may decide whether those are black.
+  static constexpr bool IsWithin(float point, int length) {
+    constexpr float kMargin = 1 / 128.f;
+    return point > kMargin && point < length - kMargin;
+  }
   constexpr bool MeetsColumn(int x, int y) const {
-    return U(x, y) > 0 && U(x, y) < image.size().width;
+    return IsWithin(U(x, y), image.size().width);
   }
   constexpr bool MeetsRow(int x, int y) const {
-    return V(x, y) > 0 && V(x, y) < image.size().height;
+    return IsWithin(V(x, y), image.size().height);
   }
   constexpr bool Shows(int x, int y) const {
     return MeetsColumn(x, y) && MeetsRow(x, y);

@@ -55,8 +55,7 @@ std::shared_ptr<Pixels> Noise(const std::vector<Size>& sizes, int type,
 
 constexpr Size kTrialSize = {32, 24};
 
-// Each kind of image, warp and colour change. No edge of an image comes near
-// the centre of a pixel, where rounding would decide what is black.
+// Each kind of image, warp and colour change.
 std::vector<Scene> TrialScenes() {
   constexpr Size kSource = {20, 14};
   const auto jpeg = Noise({kSource, {10, 7}, {10, 7}}, CV_8U, true);
