@@ -44,7 +44,8 @@ Optimizer::Optimizer(const OptimizerConfig& config, Network& network,
     : config_(config),
       network_(network),
       device_(device),
-      slots_(device, SlotCount(config) * network.layout().trainable) {
+      slots_(device, SlotCount(config) * network.layout().trainable),
+ averages_(network.weights()) {
   if (config.average_weights)
     averages_ = Buffer<float>(device, network.weights().Download());
 }
@@ -98,7 +99,7 @@ int64_t Optimizer::RegularizedEnd() const {
 }
 
 std::vector<float> Optimizer::Result() const {
-  return (config_.average_weights ? averages_ : network_.weights()).Download();
+  return averages_.Download();
 }
 
 double Optimizer::Penalty() const {

@@ -47,7 +47,7 @@ class Optimizer {
   Network& network_;
   const Device device_;
   Buffer<float> slots_;
-  Buffer<float> averages_;
+  Buffer<float> averages_;  // The weights themselves, if none are kept.
 };
 
 }  // namespace ds

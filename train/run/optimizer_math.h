@@ -1,6 +1,7 @@
 // The update of one weight, with Keras's formulas.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
@@ -60,9 +61,16 @@ struct RmsProp {
   }
 };
 
+// `a` where all bits of `mask` are set, and `b` where none is. A compiler would
+// turn `?:` into a branch here, and then not vectorise the loop.
+DS_HOST_DEVICE inline float Pick(int32_t mask, float a, float b) {
+  return std::bit_cast<float>((std::bit_cast<int32_t>(a) & mask) |
+                              (std::bit_cast<int32_t>(b) & ~mask));
+}
+
 // All that happens to a weight, in one pass: regularises, applies the rule,
 // clears the gradient, moves the average and writes the copy that convolutions
-// read. It selects instead of branching, so that it vectorises.
+// read.
 template <typename Rule, typename Narrowed>
 struct Update {
   Rule rule;
@@ -73,29 +81,25 @@ struct Update {
   float* gradients;
   float* slots;  // [slot][weight]
   int64_t slot_stride;
-  float* averages;  // May be null.
+  float* averages;  // The weights themselves, if none are kept.
   Narrowed* narrow;
   const Tally* tally;
 
   DS_HOST_DEVICE void operator()(int64_t i) const {
-    const bool good = tally->step_is_good;
+    const int32_t good = -tally->step_is_good;
+    const int32_t regularized = (static_cast<int32_t>(i) - regularized_end) >> 31;
     const float old = weights[i];
-    const float pull = (old > 0 ? l1 : old < 0 ? -l1 : 0) + 2 * l2 * old;
-    const float gradient =
-        gradients[i] + (static_cast<int>(i) < regularized_end ? pull : 0);
+    const float pull = (old != 0 ? std::copysign(l1, old) : 0) + 2 * l2 * old;
+    const float gradient = gradients[i] + Pick(regularized, pull, 0);
     gradients[i] = 0;
-    const Slots before = {slots[i],
-                          Rule::kSlots > 1 ? slots[slot_stride + i] : 0,
-                          Rule::kSlots > 2 ? slots[2 * slot_stride + i] : 0};
-    Slots after = {before[0], before[1], before[2]};
-    const float change = rule.Change(gradient, tally->dials.rule_rate, after);
-    const float weight = weights[i] = good ? old + change : old;
-    slots[i] = good ? after[0] : before[0];
-    if (Rule::kSlots > 1) slots[slot_stride + i] = good ? after[1] : before[1];
-    if (Rule::kSlots > 2)
-      slots[2 * slot_stride + i] = good ? after[2] : before[2];
-    const float share = tally->dials.average_share;
-    if (averages) averages[i] += (good ? share : 0) * (weight - averages[i]);
+    const auto slot = [&](int k) -> float& { return slots[k * slot_stride + i]; };
+    Slots mine = {slot(0), Rule::kSlots > 1 ? slot(1) : 0, Rule::kSlots > 2 ? slot(2) : 0};
+    const float change = rule.Change(gradient, tally->dials.rule_rate, mine);
+    slot(0) = Pick(good, mine[0], slot(0));
+    if (Rule::kSlots > 1) slot(1) = Pick(good, mine[1], slot(1));
+    if (Rule::kSlots > 2) slot(2) = Pick(good, mine[2], slot(2));
+    const float weight = weights[i] = old + Pick(good, change, 0);
+    averages[i] += Pick(good, tally->dials.average_share, 0) * (weight - averages[i]);
     if constexpr (!std::is_same_v<Narrowed, float>) Narrow(weight, narrow[i]);
   }
 };
@@ -108,12 +112,11 @@ struct UpdateStatistics {
   PooledMoments* pooled;
   float ranks;  // Whose sums these are.
   float* weights;
-  float* averages;  // May be null.
+  float* averages;  // The weights themselves, if none are kept.
   const Tally* tally;
 
   DS_HOST_DEVICE void Move(int place, float by) const {
     weights[place] += tally->dials.momentum * by;
-    if (averages == nullptr) return;
     averages[place] +=
         tally->dials.average_share * (weights[place] - averages[place]);
   }
