@@ -25,8 +25,8 @@ for program; do
   ln -s "../libexec/$target" "$stage/bin/$program"
 done
 
-# dstrain loads it from its own folder, for several cards.
-if [[ -e $stage/libexec/dstrain && -e build/bin/libdskit_nccl.so ]]; then cp build/bin/libdskit_nccl.so "$stage/libexec/"; fi
+# What dstrain loads from its own folder when it uses cards.
+if [[ -e $stage/libexec/dstrain ]]; then find build/bin -name 'libdskit_*.so' -exec cp {} "$stage/libexec/" \;; fi
 
 strip "$stage"/libexec/*
 # shellcheck disable=SC2016 # The loader expands it.

@@ -27,6 +27,35 @@ Batch RandomBatch() {
   return BatchOf(kInput, values, lists);
 }
 
+// Targets, loss and gradients, for 30 boxes in each image.
+void Losses(benchmark::State& state, Experiment experiment) {
+  experiment.input.size = kInput;
+  const Model model = NewModel(experiment);
+  const Device device = *OpenDevice("cpu");
+  const Batch batch = RandomBatch();
+  Network network(model.graph, model.weights, device);
+  const std::span heads =
+      network.Forward({batch.values.data(), kBatch, kInput}, kBatch);
+  const std::unique_ptr<Loss> loss = MakeLoss(model, device);
+  Sums sums = {};
+  for ([[maybe_unused]] const auto each : state) {
+    loss->Compute(heads,
+                  {kInput, kBatch, batch.images.data(), batch.targets.data()},
+                  &sums);
+  }
+  state.SetItemsProcessed(state.iterations() * kBatch);
+}
+
+void InMilliseconds(benchmark::internal::Benchmark* it) {
+  it->UseRealTime()->Iterations(20)->Unit(benchmark::kMillisecond);
+}
+BENCHMARK_CAPTURE(Losses, yolo_v3, YoloExperiment(3, BackboneKind::kResNet, 10))
+    ->Apply(InMilliseconds);
+BENCHMARK_CAPTURE(Losses, yolo_v4_tiny, TinyExperiment())
+    ->Apply(InMilliseconds);
+BENCHMARK_CAPTURE(Losses, detectnet_v2, DetectNetExperiment(10))
+    ->Apply(InMilliseconds);
+
 void Step(benchmark::State& state, Experiment experiment) {
   experiment.input.size = kInput;
   Learner learner(experiment, NewModel(experiment), *OpenDevice("cpu"), kBatch);

@@ -38,7 +38,8 @@ int64_t BytesPerImage(const Graph& graph, Size input, Precision precision) {
     if (node.op != Op::kSlice) total += values * value_bytes;
     if (node.op == Op::kMaxPool)
       total += values * sizeof(int64_t);  // The winners.
-    if (node.activation == Activation::kMish) total += values * value_bytes;
+    if (node.op == Op::kAdd && node.activation == Activation::kMish)
+      total += values * value_bytes;
   }
   return (total + 3 * largest) * kFragmentation;
 }
@@ -63,8 +64,11 @@ class Estimate {
     const int64_t state =
         weights * (1 + FloatsPerWeight(experiment.training.optimizer));
     image_ = BytesPerImage(graph, input, precision);
-    fixed_ = state + weights +
-             (room.card ? kCardOverhead + loader.OnCard(precision)
+    const int64_t narrow = precision == Precision::kFloat32 ? 0 : weights / 2;
+    // A card's graphs keep their memory while a copy of the network validates.
+    const int64_t validation = weights + narrow + 2 * image_;
+    fixed_ = state + weights + narrow +
+             (room.card ? kCardOverhead + validation + loader.OnCard(precision)
                         : kCpuOverhead + KernelScratchBytes(graph));
     checkpoint_ = 2 * state;  // A copy of it, and the file's bytes.
     loader_ = room.card ? loader.BesideCard(precision) : loader.WithoutCard();
@@ -109,7 +113,8 @@ std::optional<Size> LargestSizeThat(const Fits& fits, Size size) {
 }  // namespace
 
 Room RoomOn(Device device, int neighbours) {
-  return {AvailableMemory("/", neighbours).value_or(std::numeric_limits<int64_t>::max()),
+  return {AvailableMemory("/", neighbours)
+              .value_or(std::numeric_limits<int64_t>::max()),
           FreeCardBytes(device)};
 }
 
@@ -117,7 +122,8 @@ absl::StatusOr<MemoryPlan> PlanMemory(const TrainingInput& input,
                                       const Graph& graph, Precision precision,
                                       Room room, int max_slice, int ranks) {
   Experiment experiment = input.experiment;
-  experiment.training.batch_size = (experiment.training.batch_size + ranks - 1) / ranks;
+  experiment.training.batch_size =
+      (experiment.training.batch_size + ranks - 1) / ranks;
   const auto loader_for = [&](const Experiment& it) {
     return LoaderMemoryOf(it, input.training, it.training.batch_size);
   };

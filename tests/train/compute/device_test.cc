@@ -35,11 +35,14 @@ TEST(Float16, KeepsEveryValueAndRoundsTiesToEven) {
 }
 
 TEST(Mish, FollowsItsDefinition) {
-  const auto exact = [](double x) { return x * std::tanh(std::log1p(std::exp(x))); };
+  const auto exact = [](double x) {
+    return x * std::tanh(std::log1p(std::exp(x)));
+  };
   for (int tenths = -1000; tenths < 1000; ++tenths) {
     const float x = tenths / 10.f;
     EXPECT_NEAR(Mish()(x).value, exact(x), 2e-6 * (1 + std::abs(x)));
-    EXPECT_NEAR(Mish()(x).grad, (exact(x + 1e-5) - exact(x - 1e-5)) / 2e-5, 1e-5);
+    EXPECT_NEAR(Mish()(x).grad, (exact(x + 1e-5) - exact(x - 1e-5)) / 2e-5,
+                1e-5);
   }
   EXPECT_TRUE(std::isnan(Mish()(NAN).value));
 }
@@ -47,15 +50,29 @@ TEST(Mish, FollowsItsDefinition) {
 TEST(Card, EachObstacleHasItsLine) {
   const auto line = [](const Card& card) { return Describe(CheckCard(card)); };
   EXPECT_THAT(line({0, 13000}), HasSubstr("no NVIDIA driver"));
-  EXPECT_THAT(line({12040, 13000, "", 0, false, "insufficient"}),
-              AllOf(HasSubstr("too old: it serves CUDA 12.4"), HasSubstr("580")));
-  EXPECT_THAT(line({13000, 13000, "", 0, false, "none is detected"}),
-              AllOf(HasSubstr("offers no card"), HasSubstr("CUDA_VISIBLE_DEVICES")));
-  EXPECT_THAT(line({13000, 13000, "V100", 70, true, "no image"}),
-              AllOf(HasSubstr("no kernels for the V100"), HasSubstr("7.5 or more")));
-  EXPECT_THAT(line({13000, 13000, "Thor", 110, true, "no image"}), HasSubstr("CUDAARCHS=110"));
-  EXPECT_THAT(line({13000, 13000, "T4", 75, false, "busy"}), HasSubstr("T4 cannot be used: busy"));
+  EXPECT_THAT(
+      line({12040, 13000, "", 0, false, "insufficient"}),
+      AllOf(HasSubstr("too old: it serves CUDA 12.4"), HasSubstr("580")));
+  EXPECT_THAT(
+      line({13000, 13000, "", 0, false, "none is detected"}),
+      AllOf(HasSubstr("offers no card"), HasSubstr("CUDA_VISIBLE_DEVICES")));
+  EXPECT_THAT(
+      line({13000, 13000, "V100", 70, true, "no image"}),
+      AllOf(HasSubstr("no kernels for the V100"), HasSubstr("7.5 or more")));
+  EXPECT_THAT(line({13000, 13000, "Thor", 110, true, "no image"}),
+              HasSubstr("CUDAARCHS=110"));
+  EXPECT_THAT(line({13000, 13000, "T4", 75, false, "busy"}),
+              HasSubstr("T4 cannot be used: busy"));
   EXPECT_OK(CheckCard({13000, 13020, "T4", 75}));
+}
+
+// As far as it goes without a card.
+TEST(Card, TorchsLibraryLoadsWithAllThatWeCall) {
+  if constexpr (kHasCudaKernels) {
+    EXPECT_NO_THROW(CudaLoadTorch());
+  } else {
+    GTEST_SKIP() << "built without CUDA";
+  }
 }
 
 TEST(CheckOnHost, NamesTheCauseAndTheFlag) {
@@ -63,15 +80,20 @@ TEST(CheckOnHost, NamesTheCauseAndTheFlag) {
   const auto check = [&](const std::function<float()>& on_card) {
     return CheckOnHost(
         card, Work::kRender,
-        [&](Device on) { return std::vector{on.torch_layers ? on_card() : 1.f}; }, 0.01);
+        [&](Device on) {
+          return std::vector{on.torch_layers ? on_card() : 1.f};
+        },
+        0.01);
   };
-  const auto fault = []() -> float { throw std::runtime_error("CUDA: an illegal address"); };
+  const auto fault = []() -> float {
+    throw std::runtime_error("CUDA: an illegal address");
+  };
   EXPECT_OK(check([] { return 1.001f; }));
   EXPECT_THAT(Describe(check([] { return 1.5f; })),
               AllOf(HasSubstr("by 50%"), HasSubstr("--on-host render")));
   EXPECT_FALSE(check([] { return NAN; }).ok());
-  EXPECT_THAT(Describe(check(fault)),
-              AllOf(HasSubstr("an illegal address"), HasSubstr("--on-host render")));
+  EXPECT_THAT(Describe(check(fault)), AllOf(HasSubstr("an illegal address"),
+                                            HasSubstr("--on-host render")));
   card.on_host[static_cast<int>(Work::kRender)] = true;
   EXPECT_OK(check(fault));
 }

@@ -11,6 +11,12 @@ using testing::HasSubstr;
 using testing::Not;
 using Words = std::vector<std::string>;
 
+// Before any test runs a network on the CPU.
+class CardFirst : public testing::Environment {
+  void SetUp() override { OpenDevice("cuda").IgnoreError(); }
+};
+const auto* const kCardFirst = testing::AddGlobalTestEnvironment(new CardFirst);
+
 class GpuRun : public testing::Test {
  protected:
   void SetUp() override {
