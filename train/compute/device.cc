@@ -89,7 +89,8 @@ absl::StatusOr<Device> OpenCpu() {
                                                    : Precision::kFloat32);
 }
 
-// The card's fastest precision.
+// Returns the card's fastest precision. It must come before any convolution on
+// the CPU, at which Torch would settle for good on having no CUDA.
 absl::StatusOr<Precision> OpenCuda() try {
   if constexpr (kHasCudaKernels) {
     const Card card = CudaCard();

@@ -126,6 +126,20 @@ TEST(Network, BFloat16FollowsFloat32) {
   }
 }
 
+TEST(Network, ASmallSliceIsNormalisedWithThoseBeforeIt) {
+  GraphBuilder net(1);
+  const NodeId norm = net.BatchNorm("norm", net.kInput, Activation::kNone);
+  const Graph graph = std::move(net).Finish({norm});
+  Network network(graph, RandomWeights(graph, 0), Device());
+  const auto first_output = [&](std::array<float, 2> image, int batch_size) {
+    return network.Forward({image.data(), 1, {2, 1}}, batch_size)[0].values[0];
+  };
+  EXPECT_NEAR(first_output({1, -1}, 3), 1, 1e-3);
+  // Each slice makes up half of the pool: the mean is 2, the mean square 9.
+  EXPECT_NEAR(first_output({5, 3}, 3), 3 / std::sqrt(9 - 2 * 2), 1e-3);
+  EXPECT_NEAR(first_output({5, 3}, 1), 1, 1e-3);
+}
+
 TEST(Network, FrozenBlocksHaveNoGradientButTheirBatchNormsDo) {
   const Graph graph = EveryOp(Activation::kLeakyRelu);
   const Network network(graph, RandomWeights(graph, 3), Device(),

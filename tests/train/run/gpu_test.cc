@@ -22,9 +22,10 @@ class GpuRun : public testing::Test {
   void SetUp() override {
     OPEN_CARD_OR_SKIP(card);
     has_bfloat16_ = card.precision == Precision::kBFloat16;
-    ASSERT_OK(
-        WriteShapes(folder_ / "shapes",
-                    {.format = Format::kVoc, .count = 480, .val_percent = 33}));
+    ASSERT_OK(WriteShapes(folder_ / "shapes", {.format = Format::kVoc,
+                                               .count = 480,
+                                               .size = {256, 192},
+                                               .val_percent = 33}));
     ASSERT_EQ(
         RunProgram({"dsprep", "voc2rec", "shapes", "-o", "rec"}, folder_.path())
             .exit_code,

@@ -264,6 +264,19 @@ TEST(Learner, ResumesToTheBitInSlicesAndInBFloat16) {
   EXPECT_TRUE(resumed.State() == learner.State());
 }
 
+TEST(Learner, ResumesFromACheckpointWithoutPooledMoments) {
+  const Small small;
+  Learner learner = small.Start(kBatch);
+  learner.Step(Share(), kRate, 1);
+  Weights state = learner.State();
+  ASSERT_EQ(state.erase("pooled_moments"), 1);
+  Learner resumed(small.experiment, learner.Snapshot(), {}, kBatch);
+  ASSERT_OK(resumed.Restore(state));
+  learner.Step(Share(), kRate, 2);
+  resumed.Step(Share(), kRate, 2);
+  EXPECT_TRUE(small.Moved(resumed) == small.Moved(learner));
+}
+
 TEST(Learner, MovingTheLossToTheHostChangesNothing) {
   const Small small;
   Device moved;
