@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <functional>
 
 namespace ds {
 
@@ -60,12 +61,13 @@ void RunSimd(const Body& body, int64_t index) {
   body.template operator()<4>(index);
 }
 
-// RunSimd for each index below `count`, on the threads that Torch uses too:
-// a second pool would compete with them while they spin.
+// Calls `body` for each index below `count`, on the threads that Torch uses
+// too: a second pool would compete with them while they spin.
+void ShareOut(int64_t count, const std::function<void(int64_t)>& body);
+
 template <typename Body>
 void ParallelSimd(int64_t count, const Body& body) {
-#pragma omp parallel for schedule(dynamic) if (count > 1)
-  for (int64_t index = 0; index < count; ++index) RunSimd(body, index);
+  ShareOut(count, [&](int64_t index) { RunSimd(body, index); });
 }
 
 }  // namespace ds

@@ -71,7 +71,16 @@ void LeakBackward(Planes<float> output, Planes<float> gradient,
 void ApplyMish(Planes<float> values) {
   ForEachPlace(values, [=](int image, int y, int x) {
     float* const at = values.At(image, y, x);
-    ForEachChannel(values.channels, [=](int c) { at[c] = Mish()(at[c]).value; });
+    ForEachChannel(values.channels,
+                   [=](int c) { at[c] = Mish()(at[c]).value; });
+  });
+}
+
+void Concatenate(std::span<const Planes<float>> parts, Planes<float> output) {
+  ForEachPlace(output, [=](int image, int y, int x) {
+    float* to = output.At(image, y, x);
+    for (const Planes<float>& part : parts)
+      to = std::copy_n(part.At(image, y, x), part.channels, to);
   });
 }
 
@@ -96,17 +105,19 @@ void UpsampleBackward(Planes<float> gradient, Planes<float> result) {
 
 void MaxPool(Pooling pooling, Planes<float> input, Planes<float> output) {
   const std::vector<float> zeros(input.channels);
-  ForEachPlace(output, [=, padding = zeros.data()](int image, int row, int column) {
-    float* const to = output.At(image, row, column);
-    const float* most = nullptr;
-    ForWindow(pooling, row, column, [&](int y, int x) {
-      const float* const from = input.Has(y, x) ? input.At(image, y, x) : padding;
-      const float* const before = most ? most : from;
-      ForEachChannel(input.channels,
-                     [=](int c) { to[c] = std::max(before[c], from[c]); });
-      most = to;
-    });
-  });
+  ForEachPlace(
+      output, [=, padding = zeros.data()](int image, int row, int column) {
+        float* const to = output.At(image, row, column);
+        const float* most = nullptr;
+        ForWindow(pooling, row, column, [&](int y, int x) {
+          const float* const from =
+              input.Has(y, x) ? input.At(image, y, x) : padding;
+          const float* const before = most ? most : from;
+          ForEachChannel(input.channels,
+                         [=](int c) { to[c] = std::max(before[c], from[c]); });
+          most = to;
+        });
+      });
 }
 
 // Finding the winners again is cheaper than keeping them. Windows may overlap,
@@ -136,7 +147,8 @@ void MaxPoolBackward(Pooling pooling, Planes<float> input, Planes<float> output,
         const float* left = gradient.At(image, row, column) + first;
         ForWindow(pooling, row, column, [&](int y, int x) {
           const bool inside = input.Has(y, x);
-          const float* const value = inside ? input.At(image, y, x) + first : zeros;
+          const float* const value =
+              inside ? input.At(image, y, x) + first : zeros;
           float* const to = inside ? mine.At(image, y, x) : waste;
           ForEachChannel(mine.channels, [=, rest = unclaimed](int c) {
             const float offered = left[c];

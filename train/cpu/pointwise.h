@@ -15,6 +15,9 @@ void LeakBackward(Planes<float> output, Planes<float> gradient,
 
 void ApplyMish(Planes<float> values);
 
+// Side by side on channels.
+void Concatenate(std::span<const Planes<float>> parts, Planes<float> output);
+
 // Nearest neighbour, by 2.
 void Upsample(Planes<float> input, Planes<float> output);
 void UpsampleBackward(Planes<float> gradient, Planes<float> result);

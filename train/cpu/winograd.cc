@@ -94,7 +94,8 @@ auto TilePixels(const Planes<float> planes, int tile, float* outside) {
     if (is_inside) {
       float* const row = planes.At(image, top + i, left);
 #pragma GCC unroll 6
-      for (int j = 0; j < kWidth; ++j) pixels[i][j] = row + j * planes.pixel_stride;
+      for (int j = 0; j < kWidth; ++j)
+        pixels[i][j] = row + j * planes.pixel_stride;
       continue;
     }
     for (int j = 0; j < kWidth; ++j) {
@@ -125,8 +126,8 @@ template <int kLanes, const auto& kMatrix>
 void Gather(const Planes<float> from, Share tiles, float* zeros,
             const Matrices to) {
   for (int k = 0; k < tiles.count; ++k) {
-    const auto pixels =
-        TilePixels<(kMatrix.kColumns - kTile) / 2>(from, tiles.first + k, zeros);
+    const auto pixels = TilePixels<(kMatrix.kColumns - kTile) / 2>(
+        from, tiles.first + k, zeros);
     for (int c = 0; c < from.channels; c += kLanes) {
       ChangeBasis<kMatrix>(
           [&](int i, int j) { return Load<kLanes>(pixels[i][j] + c); },
@@ -147,7 +148,9 @@ void Scatter(const Matrices from, const Finish finish, const Planes<float> to,
       const auto bias =
           finish.bias ? Load<kLanes>(finish.bias + c) : Vector<kLanes>{};
       ChangeBasis<kToOutput>(
-          [&](int i, int j) { return Load<kLanes>(from.At(i * kSide + j, k) + c); },
+          [&](int i, int j) {
+            return Load<kLanes>(from.At(i * kSide + j, k) + c);
+          },
           [&](int i, int j, auto value) {
             Store(pixels[i][j] + c, Leak(value + bias, finish.negative_slope));
           });
@@ -189,8 +192,12 @@ void UnpackPanel(const Matrices sums, int ins, int outs, const Into to) {
   for (int in = 0; in < ins; ++in) {
     for (int out = 0; out < std::min(outs, 2 * kLanes); out += kLanes) {
       ChangeBasis<kToKernel>(
-          [&](int i, int j) { return Load<kLanes>(sums.At(i * kSide + j, in) + out); },
-          [&](int i, int j, auto value) { to(in * 9 + 8 - i * 3 - j, out, value); });
+          [&](int i, int j) {
+            return Load<kLanes>(sums.At(i * kSide + j, in) + out);
+          },
+          [&](int i, int j, auto value) {
+            to(in * 9 + 8 - i * 3 - j, out, value);
+          });
     }
   }
 }
@@ -224,10 +231,12 @@ void RunTiles(const Job& job, const Matrices& packed, Share tiles, int length,
                          results.Target(point, false, panel * kWidth));
       }
     }
-    if (job.result.data) Scatter<kLanes>(results, job.finish, job.result, block);
+    if (job.result.data)
+      Scatter<kLanes>(results, job.finish, job.result, block);
   }
   for (int out = 0; part && out < outs; out += kWidth)
-    UnpackPanel<kLanes>(sums.Set(out / kWidth), ins, outs - out, {part + out, outs});
+    UnpackPanel<kLanes>(sums.Set(out / kWidth), ins, outs - out,
+                        {part + out, outs});
 }
 
 void RunNarrow(const Job& job, float* zeros) {
@@ -256,7 +265,8 @@ void RunNarrow(const Job& job, float* zeros) {
   ParallelSimd(size > 0 ? 9 : 0, [&]<int>(int ninth) {
     const int first = ninth * size / 9;
     for (int group = 0; group < groups; ++group)
-      AddTo(job.kernel_gradient + first, parts + group * size + first, size / 9);
+      AddTo(job.kernel_gradient + first, parts + group * size + first,
+            size / 9);
   });
 }
 
@@ -269,7 +279,8 @@ void RunPanel(const Job& job, int out, const Matrices& sources, Share tiles,
   const Matrices results(kResults, tiles.count, kWidth);
   const Matrices piece(kKernel, kPiece, kWidth);
   if (job.kernel_gradient) {
-    Gather<kLanes, kFromOutput>(job.input.Channels(out, kWidth), tiles, zeros, results);
+    Gather<kLanes, kFromOutput>(job.input.Channels(out, kWidth), tiles, zeros,
+                                results);
   }
   for (int in = 0; job.kernel_gradient && in < job.ins(); in += kPiece) {
     const int ins = std::min(kPiece, job.ins() - in);
@@ -278,16 +289,17 @@ void RunPanel(const Job& job, int out, const Matrices& sources, Share tiles,
                        {results.At(point), kWidth}, tiles.count,
                        Into{piece.At(point), kWidth});
     }
-    UnpackPanel<kLanes>(piece, ins, outs - out,
-                        {job.kernel_gradient + int64_t{in} * 9 * outs + out, outs, true});
+    UnpackPanel<kLanes>(
+        piece, ins, outs - out,
+        {job.kernel_gradient + int64_t{in} * 9 * outs + out, outs, true});
   }
   if (job.result.data == nullptr) return;
   for (int in = 0; in < job.ins(); in += kPiece) {
     const int ins = std::min(kPiece, job.ins() - in);
     PackPanel<kLanes>(job.kernel.From(in, 0, out), ins, outs - out, piece);
     for (int point = 0; point < kPoints; ++point) {
-      Multiply<kLanes>({sources.Set(in / kPiece).At(point), kPiece, 1}, tiles.count,
-                       {piece.At(point), kWidth}, ins,
+      Multiply<kLanes>({sources.Set(in / kPiece).At(point), kPiece, 1},
+                       tiles.count, {piece.At(point), kWidth}, ins,
                        Into{results.At(point), kWidth, in > 0});
     }
   }
@@ -301,21 +313,25 @@ void RunPanel(const Job& job, int out, const Matrices& sources, Share tiles,
 void RunWide(const Job& job, float* zeros) {
   constexpr int kLength = 160;  // Tiles in Winograd's basis at a time.
   const Share all = {0, TileCount(job.source)};
-  const Share rounds = {0, CeilDiv(all.count, kLength)};
   const Share panels = {0, CeilDiv(job.outs(), PanelWidth())};
-  // The kernel's gradient is summed over the rounds in one order.
+  // Groups of tiles each transform the kernel, and bundles of panels each
+  // transform the tiles. A kernel's gradient is summed in one group.
+  const int most_groups = job.kernel_gradient ? 1 : 4 * all.count / job.outs();
   const int groups =
-      job.kernel_gradient ? 1 : std::gcd(omp_get_max_threads(), rounds.count);
+      std::gcd(omp_get_max_threads(),
+               std::bit_floor<unsigned>(std::max(most_groups, 1)));
+  const Share rounds = {0, RoundUp(CeilDiv(all.count, kLength), groups)};
   const int bundles = std::min(panels.count, omp_get_max_threads() / groups);
   ParallelSimd(groups * bundles, [&]<int kLanes>(int task) {
     const Share group = rounds.Part(groups, task / bundles);
     const Share bundle = panels.Part(bundles, task % bundles);
     for (int round = group.first; round < group.end(); ++round) {
       const Share tiles = all.Part(rounds.count, round);
-      const Matrices sources(kSources, tiles.count, kPiece, CeilDiv(job.ins(), kPiece));
+      const Matrices sources(kSources, tiles.count, kPiece,
+                             CeilDiv(job.ins(), kPiece));
       for (int in = 0; in < job.ins(); in += kPiece) {
-        Gather<kLanes, kFromInput>(job.source.Channels(in, kPiece), tiles, zeros,
-                                   sources.Set(in / kPiece));
+        Gather<kLanes, kFromInput>(job.source.Channels(in, kPiece), tiles,
+                                   zeros, sources.Set(in / kPiece));
       }
       for (int panel = bundle.first; panel < bundle.end(); ++panel)
         RunPanel<kLanes>(job, panel * 2 * kLanes, sources, tiles, zeros);
@@ -346,8 +362,12 @@ void WinogradForward(const Convolution& conv, Planes<float> input,
 void WinogradBackward(const Convolution& conv, Planes<float> input,
                       Planes<float> output_gradient, ConvolutionGradients to) {
   const int ins = to.input.channels = input.channels;
-  Run({output_gradient, {conv.kernel + 8 * ins, 9 * ins, -ins, 1}, {}, to.input,
-       input, to.kernel});
+  Run({output_gradient,
+       {conv.kernel + 8 * ins, 9 * ins, -ins, 1},
+       {},
+       to.input,
+       input,
+       to.kernel});
 }
 
 }  // namespace ds

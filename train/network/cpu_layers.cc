@@ -102,6 +102,26 @@ class Add : public Layer {
   at::Tensor output_;
 };
 
+class Join : public Layer {
+ public:
+  explicit Join(const Node& node) : channels_(node.channels) {}
+
+  at::Tensor Forward(const Tensors& inputs, const Pass&) override {
+    const std::vector<View> views(inputs.begin(), inputs.end());
+    const View output = views[0].With(views[0].size, channels_);
+    Concatenate(std::vector<Planes<float>>(views.begin(), views.end()), output);
+    return output.tensor;
+  }
+
+  Tensors Backward(const Tensors& inputs, const at::Tensor& gradient,
+                   bool) override {
+    return SplitLike(inputs, gradient);
+  }
+
+ private:
+  const int channels_;
+};
+
 class Pool : public Layer {
  public:
   explicit Pool(const Node& node) : node_(node) {}
@@ -157,6 +177,7 @@ std::unique_ptr<Layer> MakeCpuLayer(const Node& node, LayerWeights weights,
     return std::make_unique<Conv>(node, std::move(weights));
   if (node.op == Op::kAdd && node.activation != Activation::kMish)
     return std::make_unique<Add>(node);
+  if (node.op == Op::kConcat) return std::make_unique<Join>(node);
   if (node.op == Op::kMaxPool) return std::make_unique<Pool>(node);
   if (node.op == Op::kUpsample) return std::make_unique<Enlarge>();
   return nullptr;

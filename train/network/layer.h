@@ -52,6 +52,14 @@ inline at::Tensor EmptyLike(const at::Tensor& tensor, int64_t channels) {
                    tensor.options(), at::MemoryFormat::ChannelsLast);
 }
 
+// Slices of the channels of `whole`, as wide as each of `parts`.
+inline Tensors SplitLike(const Tensors& parts, const at::Tensor& whole) {
+  std::vector<int64_t> widths;
+  widths.reserve(parts.size());
+  for (const at::Tensor& part : parts) widths.push_back(part.size(1));
+  return whole.split_with_sizes(widths, 1);
+}
+
 inline float* FloatsOf(const at::Tensor& tensor) {
   return tensor.defined() ? tensor.data_ptr<float>() : nullptr;
 }
@@ -96,8 +104,7 @@ inline float NegativeSlope(Activation activation) {
 }
 
 inline bool HasCpuLayers(Device device) {
-  return !device.IsLikeCard() &&
-         device.precision != Precision::kFloat16;
+  return !device.IsLikeCard() && device.precision != Precision::kFloat16;
 }
 
 std::unique_ptr<Layer> MakeBatchNormLayer(const Node& node,

@@ -61,9 +61,9 @@ class Conv : public Layer {
 
   at::Tensor Forward(const Tensors& inputs, const Pass& pass) override {
     return activator_.Forward(
-        Dense(at::convolution(Dense(inputs[0]), kernel_, weights_.value(Role::kBias),
-                              {stride_, stride_}, {padding_, padding_}, {1, 1},
-                              false, {0, 0}, 1)),
+        Dense(at::convolution(Dense(inputs[0]), kernel_,
+                              weights_.value(Role::kBias), {stride_, stride_},
+                              {padding_, padding_}, {1, 1}, false, {0, 0}, 1)),
         pass);
   }
 
@@ -116,10 +116,7 @@ class Concat : public Layer {
 
   Tensors Backward(const Tensors& inputs, const at::Tensor& gradient,
                    bool) override {
-    std::vector<int64_t> widths;
-    widths.reserve(inputs.size());
-    for (const at::Tensor& input : inputs) widths.push_back(input.size(1));
-    return gradient.split_with_sizes(widths, 1);
+    return SplitLike(inputs, gradient);
   }
 };
 
