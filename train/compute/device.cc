@@ -4,6 +4,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/ops/ones.h>
 #include <c10/core/CPUAllocator.h>
+#include <c10/core/impl/alloc_cpu.h>
 #include <dlfcn.h>
 #include <malloc.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include "base/console.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "train/compute/block_pool.h"
 #include "train/compute/card.h"
 #include "train/cuda/runtime.h"
 
@@ -76,11 +78,37 @@ absl::StatusOr<Device> DeviceOf(bool cuda, Precision fastest) {
 
 bool HasNvidiaDriver() { return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
 
+// Gives Torch its large arrays from a pool.
+class PoolAllocator : public c10::Allocator {
+ public:
+  c10::DataPtr allocate(size_t bytes) override {
+    constexpr size_t kLarge = 64 << 10;
+    void* const data =
+        bytes < kLarge ? c10::alloc_cpu(bytes) : Pool().Take(bytes);
+    return {data, data, Free, at::kCPU};
+  }
+  c10::DeleterFnPtr raw_deleter() const override { return Free; }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+
+ private:
+  static BlockPool& Pool() {
+    static auto* const pool = new BlockPool;  // Outlives Torch's own statics.
+    return *pool;
+  }
+  static void Free(void* data) {
+    if (!Pool().Give(data)) c10::free_cpu(data);
+  }
+};
+
 absl::StatusOr<Device> OpenCpu() {
   // Every step frees and allocates the same large arrays. Were they returned to
   // the system, faulting them in again would take a fifth of the step.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
+  static auto* const allocator = new PoolAllocator;
+  c10::SetCPUAllocator(allocator);
   at::set_num_threads(ThreadCount());
   // Dead channels decay into subnormal numbers, which take 100 cycles each.
 #pragma omp parallel

@@ -30,7 +30,8 @@ class KernelPasses {
             NormalizeRows{how, x, RowsOf(output), PartsToMap(x)});
   }
 
-  PartialSums GradientMoments(const NormCoefficients& how, const at::Tensor& input,
+  PartialSums GradientMoments(const NormCoefficients& how,
+                              const at::Tensor& input,
                               const at::Tensor& gradient) {
     const Rows x = RowsOf(input);
     const PartialSums sums = NewSums(input, PartsToSum(x));
@@ -103,7 +104,8 @@ class CpuPasses {
     NormalizeOnCpu(how, PlanesOf<T>(input), PlanesOf<T>(output));
   }
 
-  PartialSums GradientMoments(const NormCoefficients& how, const at::Tensor& input,
+  PartialSums GradientMoments(const NormCoefficients& how,
+                              const at::Tensor& input,
                               const at::Tensor& gradient) {
     const PartialSums sums = NewSums(input);
     SumGradientMomentsOnCpu(how, PlanesOf<T>(input), PlanesOf<T>(gradient),
@@ -163,6 +165,13 @@ class BatchNorm : public Layer {
                           sums ? passes.Moments(input) : PartialSums(),
                           PixelsOf(input), slice_});
     passes.Normalize(how_, input, output);
+    return output;
+  }
+
+  at::Tensor Remake(const Tensors& inputs) override {
+    const at::Tensor input = ChannelsLast(inputs[0]);
+    at::Tensor output = EmptyLike(input, how_.channels);
+    Passes(device_).Normalize(how_, input, output);
     return output;
   }
 

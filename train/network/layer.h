@@ -91,6 +91,12 @@ class Layer {
 
   virtual at::Tensor Forward(const Tensors& inputs, const Pass& pass) = 0;
 
+  // What the last Forward gave, without its side effects. Only for a node that
+  // IsQuickToRemake.
+  virtual at::Tensor Remake(const Tensors& inputs) {
+    return Forward(inputs, {});
+  }
+
   // Adds to its weights' gradients and returns its inputs'. Those may be left
   // undefined unless `for_inputs` is set.
   virtual Tensors Backward(const Tensors& inputs, const at::Tensor& gradient,

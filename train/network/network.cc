@@ -27,11 +27,12 @@ SliceWeights WeightsOfSlice(int images, int batch_size) {
 class Network::Engine {
  public:
   Engine(const Graph& graph, const Weights& start, Device device,
-         const Freezing& freezing)
+         const Freezing& freezing, int64_t lean_above_bytes)
       : layout(graph, freezing),
         weights(device, layout.Flatten(start)),
         graph_(graph),
         device_(device),
+        lean_above_bytes_(lean_above_bytes),
         frozen_statistics_(freezing.statistics),
         learns_(graph.nodes.size()),
         last_use_(graph.nodes.size()),
@@ -99,11 +100,14 @@ class Network::Engine {
                       {images.count, images.size.height, images.size.width,
                        graph_.nodes[0].channels})
                      .to(ActivationType());
+    const bool lean = pass.training && IsLean(images);
     for (NodeId id = 1; id < NodeCount(); ++id) {
       const Node& node = graph_.nodes[id];
       values_[id] = layers_[id]->Forward(InputsOf(node), pass);
       for (const NodeId input : node.inputs) {
-        if (!pass.training && last_use_[input] == id) values_[input].reset();
+        const bool is_kept =
+            pass.training && !(lean && IsQuickToRemake(graph_.nodes[input].op));
+        if (!is_kept && last_use_[input] == id) values_[input].reset();
       }
     }
     return MakeHeads(pass.training);
@@ -126,6 +130,7 @@ class Network::Engine {
       const at::Tensor gradient = std::exchange(gradients[id], {});
       values_[id].reset();
       if (!learns_[id] || !gradient.defined()) continue;
+      if (graph_.nodes[id].op != Op::kAdd) RemakeInputs(graph_.nodes[id]);
       const Tensors parts = layers_[id]->Backward(
           InputsOf(graph_.nodes[id]), gradient,
           std::ranges::any_of(inputs, [&](NodeId it) { return learns_[it]; }));
@@ -227,6 +232,22 @@ class Network::Engine {
     }
   }
 
+  bool IsLean(const Images& images) const {
+    return !device_.cuda &&
+           images.count *
+                   ActivationBytesOf(graph_, images.size, device_.precision)
+                       .all >
+               lean_above_bytes_;
+  }
+
+  void RemakeInputs(const Node& node) {
+    for (const NodeId input : node.inputs) {
+      if (values_[input].defined()) continue;
+      RemakeInputs(graph_.nodes[input]);
+      values_[input] = layers_[input]->Remake(InputsOf(graph_.nodes[input]));
+    }
+  }
+
   Tensors InputsOf(const Node& node) const {
     Tensors inputs;
     for (const NodeId input : node.inputs) inputs.push_back(values_[input]);
@@ -253,6 +274,7 @@ class Network::Engine {
 
   const Graph graph_;
   const Device device_;
+  const int64_t lean_above_bytes_;
   const bool frozen_statistics_;
   std::vector<bool> learns_;  // The node does, or one that leads to it.
   std::vector<NodeId> last_use_;
@@ -268,8 +290,9 @@ class Network::Engine {
 };
 
 Network::Network(const Graph& graph, const Weights& weights, Device device,
-                 const Freezing& freezing)
-    : engine_(std::make_unique<Engine>(graph, weights, device, freezing)) {}
+                 const Freezing& freezing, int64_t lean_above_bytes)
+    : engine_(std::make_unique<Engine>(graph, weights, device, freezing,
+                                       lean_above_bytes)) {}
 
 Network::~Network() = default;
 

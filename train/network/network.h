@@ -8,6 +8,7 @@
 
 #include "train/compute/device.h"
 #include "train/detectors/loss_input.h"
+#include "train/network/activations.h"
 #include "train/network/batch_norm_math.h"
 #include "train/network/flat_layout.h"
 #include "train/network/graph.h"
@@ -36,7 +37,8 @@ class Network {
   using OnKernelsDone = std::function<void(int64_t)>;
 
   Network(const Graph& graph, const Weights& weights, Device device,
-          const Freezing& freezing = {});
+          const Freezing& freezing = {},
+          int64_t lean_above_bytes = kLeanAboveBytes);
   ~Network();
 
   // With batch norm's running statistics. The heads, which have no gradients,

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "train/data/augment.h"
 #include "train/data/loader_memory.h"
+#include "train/network/activations.h"
 #include "train/network/weights.h"
 #include "train/run/optimizer.h"
 
@@ -18,31 +19,12 @@ namespace {
 constexpr int64_t kCpuOverhead = 120'000'000;
 constexpr int64_t kCardOverhead = 600'000'000;
 
-// Allocators leave holes between blocks of many sizes.
-constexpr double kFragmentation = 1.2;
+// cuDNN and oneDNN want workspace and copies in their own layouts. Our own
+// kernels stay within the count.
+constexpr double kLibrarySlack = 1.2;
 
 // Other programs grow too, and the system needs its file cache.
 constexpr double kCacheShareOfRoom = 0.5;
-
-// All activations live until the backward pass, which adds the gradients of
-// about three layers.
-int64_t BytesPerImage(const Graph& graph, Size input, Precision precision) {
-  const int value_bytes = precision == Precision::kFloat32 ? 4 : 2;
-  const std::vector<Size> sizes = graph.SizesFor(input);
-  int64_t total = 0;
-  int64_t largest = 0;
-  for (size_t id = 0; id < sizes.size(); ++id) {
-    const Node& node = graph.nodes[id];
-    const int64_t values = sizes[id].Area() * node.channels;
-    largest = std::max(largest, values * value_bytes);
-    if (node.op != Op::kSlice) total += values * value_bytes;
-    if (node.op == Op::kMaxPool)
-      total += values * sizeof(int64_t);  // The winners.
-    if (node.op == Op::kAdd && node.activation == Activation::kMish)
-      total += values * value_bytes;
-  }
-  return (total + 3 * largest) * kFragmentation;
-}
 
 // A kernel in Winograd's basis has 36 numbers for every 9.
 int64_t KernelScratchBytes(const Graph& graph) {
@@ -57,16 +39,18 @@ class Estimate {
  public:
   Estimate(const Experiment& experiment, const Graph& graph,
            Precision precision, Room room, const LoaderMemory& loader)
-      : room_(room) {
+      : room_(room),
+        slack_(room.card || precision != Precision::kFloat32 ? kLibrarySlack
+                                                             : 1) {
     const Size input =
         std::ranges::max(InputSizes(experiment), {}, &Size::Area);
     const int64_t weights = CountParameters(graph) * sizeof(float);
     const int64_t state =
         weights * (1 + FloatsPerWeight(experiment.training.optimizer));
-    image_ = BytesPerImage(graph, input, precision);
+    image_ = ActivationBytesOf(graph, input, precision);
     const int64_t narrow = precision == Precision::kFloat32 ? 0 : weights / 2;
     // A card's graphs keep their memory while a copy of the network validates.
-    const int64_t validation = weights + narrow + 2 * image_;
+    const int64_t validation = weights + narrow + 2 * image_.all;
     fixed_ = state + weights + narrow +
              (room.card ? kCardOverhead + validation + loader.OnCard(precision)
                         : kCpuOverhead + KernelScratchBytes(graph));
@@ -74,9 +58,10 @@ class Estimate {
     loader_ = room.card ? loader.BesideCard(precision) : loader.WithoutCard();
   }
 
-  // A checkpoint's large blocks do not fit the holes that activations leave.
+  // The activations' memory is a pool of its own, which a checkpoint cannot
+  // use.
   int64_t Network(int slice) const {
-    return fixed_ + slice * image_ + (room_.card ? 0 : checkpoint_);
+    return fixed_ + Activations(slice) + (room_.card ? 0 : checkpoint_);
   }
   int64_t Loader() const { return loader_; }
   int64_t Host(int slice) const {
@@ -89,8 +74,17 @@ class Estimate {
   }
 
  private:
+  // A pass that is just short of being lean holds more than one that is.
+  int64_t Activations(int slice) const {
+    const int64_t all = slice * image_.all;
+    if (room_.card) return slack_ * all;
+    return slack_ *
+           std::min(all, std::max(slice * image_.lean, kLeanAboveBytes));
+  }
+
   Room room_;
-  int64_t image_;
+  double slack_;
+  ActivationBytes image_;
   int64_t fixed_;
   int64_t checkpoint_;
   int64_t loader_;

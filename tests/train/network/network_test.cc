@@ -65,6 +65,18 @@ std::vector<float> MomentsOf(Network& network) {
   return moments;
 }
 
+TEST(Network, ALeanPassGivesTheSameGradientsAndMoments) {
+  for (const Activation activation : {Activation::kMish, Activation::kRelu}) {
+    const Graph graph = EveryOp(activation);
+    Network full(graph, RandomWeights(graph, 3), Device());
+    Network lean(graph, RandomWeights(graph, 3), Device(), {},
+                 /*lean_above_bytes=*/0);
+    EXPECT_EQ(Probe(lean), Probe(full));
+    EXPECT_TRUE(lean.gradients().Download() == full.gradients().Download());
+    EXPECT_EQ(MomentsOf(lean), MomentsOf(full));
+  }
+}
+
 TEST(Network, GradientsMatchFiniteDifferences) {
   const Graph graph = EveryOp(Activation::kMish);
   Network network(graph, RandomWeights(graph, 3), Device());
