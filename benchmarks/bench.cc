@@ -116,6 +116,14 @@ absl::StatusOr<std::string> Bench::Data(PhotoSet set, Format format) const {
                 });
 }
 
+absl::StatusOr<std::string> Bench::TenPhotos(Format format) const {
+  return Cached(
+      fmt::format("photos{}-ten-{}", kPhotosVersion, ToString(format)),
+      [&](const std::string& folder) {
+        return WritePhotos({10, kPhotos.size}, format, folder);
+      });
+}
+
 absl::StatusOr<std::string> Bench::Cached(
     std::string_view name,
     const std::function<absl::Status(const std::string&)>& make) const {

@@ -65,6 +65,9 @@ class Bench {
   absl::StatusOr<std::string> Data(PhotoSet set,
                                    Format format = Format::kVoc) const;
 
+  // The same with ten of kPhotos, whatever --scale says.
+  absl::StatusOr<std::string> TenPhotos(Format format = Format::kVoc) const;
+
   // A folder that `make` fills the first time, and that is then kept in the
   // cache. Give it a new name when `make` changes.
   absl::StatusOr<std::string> Cached(

@@ -48,15 +48,6 @@ const std::vector<Job>& Jobs() {
   return jobs;
 }
 
-// --scale leaves these ten.
-absl::StatusOr<std::string> TenPhotos(const Bench& bench, Format format) {
-  return bench.Cached(
-      fmt::format("photos{}-ten-{}", kPhotosVersion, ToString(format)),
-      [&](const std::string& folder) {
-        return WritePhotos({10, kPhotos.size}, format, folder);
-      });
-}
-
 absl::StatusOr<Timing> TimeJob(const Bench& bench, const Job& job,
                                const std::string& data) {
   ASSIGN_OR_RETURN(const std::string folder, bench.Scratch("command"));
@@ -78,7 +69,7 @@ absl::StatusOr<Timing> TimeJob(const Bench& bench, const Job& job,
 
 absl::Status Small(Bench& bench) {
   for (const Job& job : Jobs()) {
-    ASSIGN_OR_RETURN(const std::string data, TenPhotos(bench, job.format));
+    ASSIGN_OR_RETURN(const std::string data, bench.TenPhotos(job.format));
     ASSIGN_OR_RETURN(const Timing ours, TimeJob(bench, job, data));
     bench.AtMost(job.name + ", ten photos", 1000 * ours.seconds, 50, " ms");
   }
@@ -118,7 +109,7 @@ absl::Status TimeFix(Bench& bench, const std::string& data,
 }
 
 absl::Status Fix(Bench& bench) {
-  ASSIGN_OR_RETURN(const std::string few, TenPhotos(bench, Format::kYolo));
+  ASSIGN_OR_RETURN(const std::string few, bench.TenPhotos(Format::kYolo));
   RETURN_IF_ERROR(TimeFix(bench, few, "ten photos"));
   ASSIGN_OR_RETURN(const std::string many,
                    bench.Data(kThousandPhotos, Format::kYolo));

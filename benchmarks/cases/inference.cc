@@ -17,18 +17,10 @@ struct Detector {
 const Detector kTiny = {"tiny", "YOLOv4-tiny", 200};
 const Detector kResNet = {"resnet18", "YOLOv3 on ResNet-18", 60};
 
-absl::StatusOr<std::string> TenPhotos(const Bench& bench) {
-  return bench.Cached(fmt::format("photos{}-ten", kPhotosVersion),
-                      [](const std::string& folder) {
-                        return WritePhotos({10, kPhotos.size}, Format::kVoc,
-                                           folder);
-                      });
-}
-
 // A folder with model.safetensors, model.onnx and a score `threshold`.
 absl::StatusOr<std::string> ModelFolder(const Bench& bench,
                                         const Detector& detector) {
-  ASSIGN_OR_RETURN(const std::string photos, TenPhotos(bench));
+  ASSIGN_OR_RETURN(const std::string photos, bench.TenPhotos());
   return bench.Cached("model-" + detector.name, [&](const std::string& folder) {
     const TimingOptions once = {.max_runs = 1, .folder = folder};
     ASSIGN_OR_RETURN(
@@ -73,7 +65,7 @@ absl::Status Infer(Bench& bench, const Detector& detector,
 }
 
 absl::Status InferFewAndMany(Bench& bench, const Detector& detector) {
-  ASSIGN_OR_RETURN(const std::string few, TenPhotos(bench));
+  ASSIGN_OR_RETURN(const std::string few, bench.TenPhotos());
   RETURN_IF_ERROR(Infer(bench, detector, few, 10));
   ASSIGN_OR_RETURN(const std::string many,
                    bench.Data({detector.many, kPhotos.size}));
@@ -98,7 +90,7 @@ absl::Status Tasks(Bench& bench) {
         {"dstrain", "prune", "-m", model, "-o", "out", "--keep", "0.33"}, 2));
   }
   ASSIGN_OR_RETURN(const std::string folder, ModelFolder(bench, kTiny));
-  ASSIGN_OR_RETURN(const std::string few, TenPhotos(bench));
+  ASSIGN_OR_RETURN(const std::string few, bench.TenPhotos());
   ASSIGN_OR_RETURN(const std::string many,
                    bench.Data({kTiny.many, kPhotos.size}));
   for (const auto& [photos, count, limit] :
