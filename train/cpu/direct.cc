@@ -41,7 +41,8 @@ struct Window {
   int stride;
 
   static Window Of(const Convolution& conv) {
-    return {{conv.side, conv.side}, -conv.side / 2, -conv.side / 2, conv.stride};
+    return {
+        {conv.side, conv.side}, -conv.side / 2, -conv.side / 2, conv.stride};
   }
 };
 
@@ -62,7 +63,8 @@ void CopyPatch(const Planes<float> from, const Window window, const Cursor at,
   if (inside && has_room) {
     const int run = from.channels == from.pixel_stride ? width : 1;
     for (int y = top; y < top + height; ++y) {
-      for (int x = left; x < left + width; x += run, to += run * from.channels) {
+      for (int x = left; x < left + width;
+           x += run, to += run * from.channels) {
         const float* const pixels = from.At(at.image, y, x);
         for (int k = 0; k < run * from.channels; k += kLanes)
           Store(to + k, Load<kLanes>(pixels + k));
@@ -163,8 +165,8 @@ void Convolve(const Planes<float> input, KernelView kernel,
         pixels[row] =
             row < count && output.Has(y, x) ? output.At(at.image, y, x) : waste;
       }
-      const Left patches =
-          PatchesOf<kLanes>(input, phase.window, grid, {first, count}, kPatches);
+      const Left patches = PatchesOf<kLanes>(input, phase.window, grid,
+                                             {first, count}, kPatches);
       for (int out = 0; out < outs; out += 2 * kLanes) {
         const Panel panel = {packed + out / (2 * kLanes) * panel_size +
                                  phase.first_tap * ins * 2 * kLanes,
@@ -247,13 +249,14 @@ void AddKernelGradient(const Convolution& conv, const Planes<float> input,
 
   ParallelSimd(slices * groups, [&]<int kLanes>(int task) {
     const Planes<float> slice = input.Channels(task / groups * width, width);
-    const Share group = Share{0, static_cast<int>(gradient.Pixels())}.Part(groups, task % groups);
+    const Share group = Share{0, static_cast<int>(gradient.Pixels())}.Part(
+        groups, task % groups);
     const int blocks = CeilDiv(group.count, kLength);
     for (int k = 0; k < blocks; ++k) {
       const Share block = group.Part(blocks, k);
-      const auto patches_of = [&](Planes<float> from, Window window, Memory memory) {
-        return PatchesOf<kLanes>(from, window, gradient.size,
-                                 block, memory);
+      const auto patches_of = [&](Planes<float> from, Window window,
+                                  Memory memory) {
+        return PatchesOf<kLanes>(from, window, gradient.size, block, memory);
       };
       const Left patches = patches_of(slice, Window::Of(conv), kPatches);
       const Left slopes = patches_of(gradient, Window::Of({}), kSlopes);
@@ -269,10 +272,12 @@ void AddKernelGradient(const Convolution& conv, const Planes<float> input,
     for (int task = 0; task < slices * groups; ++task) {
       const int first = task / groups * width;
       const int count = input.Channels(first, width).channels;
-      for (int out = part * kLine; out < std::min(outs, (part + 1) * kLine); ++out) {
+      for (int out = part * kLine; out < std::min(outs, (part + 1) * kLine);
+           ++out) {
         for (int tap = 0; tap < taps; ++tap) {
           AddTo(total + (int64_t{out} * taps + tap) * input.channels + first,
-                sums + task * task_size + out * row_stride + tap * count, count);
+                sums + task * task_size + out * row_stride + tap * count,
+                count);
         }
       }
     }

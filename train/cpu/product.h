@@ -36,7 +36,8 @@ struct Share {
   // One of `parts` nearly equal parts.
   Share Part(int parts, int64_t index) const {
     const int64_t start = count * index / parts;
-    return {first + start, static_cast<int>(count * (index + 1) / parts - start)};
+    return {first + start,
+            static_cast<int>(count * (index + 1) / parts - start)};
   }
 };
 

@@ -60,7 +60,8 @@ absl::StatusOr<std::vector<std::string>> PairFiles(const std::string& folder,
                  paths.empty() ? "STEM" : StemOf(dataset.samples[0].name)),
         "name the folder of the detections, and their images' --split");
   }
-  Notice("Of {}, {} have a file of detections.", Counted(std::ssize(paths), "image"), owners.size());
+  Notice("Of {}, {} have a file of detections.",
+         Counted(std::ssize(paths), "image"), owners.size());
   if (const int64_t strays = std::ssize(files) - std::ssize(owners))
     Notice("Left out {} of other images.", Counted(strays, "file"));
   return paths;
@@ -77,8 +78,8 @@ absl::StatusOr<FileContent> ReadRows(const std::string& path,
                                      const std::vector<std::string>& classes) {
   TextFile file(Disk(), path, kMaxLabelFileBytes);
   FileContent content = {.has_ids = KindOfRows(file.text()) == RowKind::kYolo};
-  const Labels labels =
-      content.has_ids ? ParseYolo(file, {.classes = classes}) : ParseKitti(file);
+  const Labels labels = content.has_ids ? ParseYolo(file, {.classes = classes})
+                                        : ParseKitti(file);
   std::vector<Problem> problems;
   file.MoveProblemsTo(problems);
   for (const Problem& problem : problems) {
@@ -93,13 +94,15 @@ absl::StatusOr<FileContent> ReadRows(const std::string& path,
     const Location at = {path, static_cast<int>(object.source.line)};
     if (object.ignore) continue;
     if (!object.score) {
-      return WithHint(BadInput(at, "the row does not end in a score"),
-                      content.has_ids
-                          ? "write: class x_center y_center width height score, "
-                            "from 0 to 1; Ultralytics does with save_conf=True"
-                          : "write the score as a 16th field");
+      return WithHint(
+          BadInput(at, "the row does not end in a score"),
+          content.has_ids
+              ? "write: class x_center y_center width height score, "
+                "from 0 to 1; Ultralytics does with save_conf=True"
+              : "write the score as a 16th field");
     }
-    if (content.has_ids && (object.label < 0 || object.label >= std::ssize(classes))) {
+    if (content.has_ids &&
+        (object.label < 0 || object.label >= std::ssize(classes))) {
       return WithHint(BadInput(at, "there is no class {}: the dataset has {}",
                                object.label, classes.size()),
                       "list the detector's classes with --names");
@@ -111,7 +114,8 @@ absl::StatusOr<FileContent> ReadRows(const std::string& path,
     const std::optional<int> label =
         content.has_ids ? object.label : named[object.label].second;
     if (label) {
-      content.detections.push_back({sample.BoxOf(object), *object.score, *label});
+      content.detections.push_back(
+          {sample.BoxOf(object), *object.score, *label});
     } else {
       ++content.unknown[named[object.label].first];
     }
@@ -121,8 +125,8 @@ absl::StatusOr<FileContent> ReadRows(const std::string& path,
 
 }  // namespace
 
-absl::StatusOr<std::vector<Detections>> ReadDetections(const std::string& folder,
-                                                       const Dataset& dataset) {
+absl::StatusOr<std::vector<Detections>> ReadDetections(
+    const std::string& folder, const Dataset& dataset) {
   ASSIGN_OR_RETURN(const std::vector<std::string> paths,
                    PairFiles(folder, dataset));
   std::vector<FileContent> contents(paths.size());

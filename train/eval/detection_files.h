@@ -13,7 +13,7 @@ namespace ds {
 // For each sample, the rows of STEM.txt in `folder`, or in labels/ there: KITTI
 // or YOLO rows that end in a score. No file means no detections. YOLO's ids
 // count through the dataset's classes. Every sample must have a size.
-absl::StatusOr<std::vector<Detections>> ReadDetections(const std::string& folder,
-                                                       const Dataset& dataset);
+absl::StatusOr<std::vector<Detections>> ReadDetections(
+    const std::string& folder, const Dataset& dataset);
 
 }  // namespace ds

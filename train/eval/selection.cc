@@ -91,7 +91,8 @@ absl::Status AdoptClasses(const std::vector<std::string>& classes,
   for (const std::string& name : dataset.classes) {
     const auto mapped = FindName(
         mapping, name, &std::pair<const std::string, std::string>::first);
-    labels.push_back(FindClass(classes, mapped == mapping.end() ? name : mapped->second));
+    labels.push_back(
+        FindClass(classes, mapped == mapping.end() ? name : mapped->second));
   }
 
   std::set<std::string_view> unknown;

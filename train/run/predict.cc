@@ -113,7 +113,8 @@ class Reader {
  public:
   using Scenes = std::vector<absl::StatusOr<Scene>>;
 
-  Reader(std::span<const Sample> samples, const InputConfig& input, size_t batch)
+  Reader(std::span<const Sample> samples, const InputConfig& input,
+         size_t batch)
       : rest_(samples), input_(input), batch_(batch) {
     StartAhead();
   }
@@ -126,12 +127,14 @@ class Reader {
 
  private:
   void StartAhead() {
-    const std::span<const Sample> samples = rest_.first(std::min(batch_, rest_.size()));
+    const std::span<const Sample> samples =
+        rest_.first(std::min(batch_, rest_.size()));
     rest_ = rest_.subspan(samples.size());
     ahead_ = std::async(std::launch::async, [this, samples] {
       Scenes scenes(samples.size());
-      ParallelFor(samples.size(),
-                  [&](size_t i) { scenes[i] = LoadFitted(samples[i], input_); });
+      ParallelFor(samples.size(), [&](size_t i) {
+        scenes[i] = LoadFitted(samples[i], input_);
+      });
       return scenes;
     });
   }
@@ -173,7 +176,8 @@ absl::StatusOr<std::vector<Detections>> Predict(const Model& model,
   const InputConfig& input = model.input;
   device = device.ForBitDepth(input.bit_depth);
   const int batch = std::min<size_t>(
-      samples.size(), device.cuda ? std::clamp(options.max_batch, 1, kCudaBatch) : kCpuBatch);
+      samples.size(),
+      device.cuda ? std::clamp(options.max_batch, 1, kCudaBatch) : kCpuBatch);
   Reader reader(samples, input, batch);
 
   RETURN_IF_ERROR(CheckDecoder(model, device));
@@ -195,7 +199,8 @@ absl::StatusOr<std::vector<Detections>> Predict(const Model& model,
     const std::span<const Sample> shown = samples.subspan(first, count);
     ASSIGN_OR_RETURN(const std::vector<Scene> scenes,
                      Readable(reader.Next(), shown, options.skip_unreadable));
-    RETURN_IF_ERROR(renderer.Render(scenes, input.size, {pixels.data(), precision}));
+    RETURN_IF_ERROR(
+        renderer.Render(scenes, input.size, {pixels.data(), precision}));
     // For a shorter last batch, cuDNN would time all its algorithms again.
     const std::span<const Head> heads = network.Infer(
         {pixels.data(), device.cuda ? batch : count, input.size, precision});
@@ -204,7 +209,8 @@ absl::StatusOr<std::vector<Detections>> Predict(const Model& model,
         decoder->Decode(heads_for_decoder(heads, count), count);
     for (int i = 0; i < count; ++i) {
       if (scenes[i].empty()) continue;
-      detections[first + i] = InSourcePixels(std::move(found[i]), FitOf(shown[i], input));
+      detections[first + i] =
+          InSourcePixels(std::move(found[i]), FitOf(shown[i], input));
     }
     progress.Advance(count);
   }

@@ -24,7 +24,7 @@ namespace ds {
 namespace {
 
 struct Exam {
-  Model model;  // Has no graph where the detections are given.
+  Model model;      // Has no graph where the detections are given.
   Dataset dataset;  // With the model's classes, if it has any.
   // Without a spec there is no habit to keep, and the whole area is more exact.
   EvaluationConfig config = {.eleven_points = false};
@@ -108,7 +108,8 @@ absl::Status WriteResults(const EvaluateOptions& options, const Exam& exam,
   }
   if (options.results_dir.empty()) return absl::OkStatus();
   const std::string page = ResultsPage(
-      {.title = options.model_path.empty() ? options.detections : options.model_path,
+      {.title =
+           options.model_path.empty() ? options.detections : options.model_path,
        .subtitle = fmt::format(
            "Evaluated on {} of {}", Counted(std::ssize(detections), "image"),
            options.source.empty() ? options.spec.path : options.source),

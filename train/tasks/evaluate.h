@@ -1,4 +1,5 @@
-// `dstrain evaluate`: the scores of a model, or of detections, on labelled images.
+// `dstrain evaluate`: the scores of a model, or of detections, on labelled
+// images.
 #pragma once
 
 #include <string>

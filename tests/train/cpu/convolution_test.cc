@@ -35,7 +35,8 @@ class ConvolutionTest : public testing::TestWithParam<Case> {
   }
 
   Planes<float> Input() {
-    return {input_.data() + skipped_, it_.count, it_.size, it_.ins, it_.ins + skipped_};
+    return {input_.data() + skipped_, it_.count, it_.size, it_.ins,
+            it_.ins + skipped_};
   }
   Planes<float> LikeInput(std::vector<float>& values) const {
     return {values.data(), it_.count, it_.size, it_.ins, it_.ins};
@@ -53,8 +54,8 @@ class ConvolutionTest : public testing::TestWithParam<Case> {
     const Convolution conv = {kernel_.data(), it_.side, it_.stride};
     const bool fits = WinogradFits(conv, it_.ins, it_.outs);
     Results results = Blank(99);
-    (fits ? WinogradForward : DirectForward)(conv, Input(), {bias_.data(), kSlope},
-                                             LikeOutput(results.output));
+    (fits ? WinogradForward : DirectForward)(
+        conv, Input(), {bias_.data(), kSlope}, LikeOutput(results.output));
     (fits ? WinogradBackward : DirectBackward)(
         conv, Input(), LikeOutput(gradient_),
         {results.kernel_gradient.data(), LikeInput(results.input_gradient)});
@@ -70,12 +71,15 @@ class ConvolutionTest : public testing::TestWithParam<Case> {
       const int image = i / it_.outs / size_.Area();
       float sum = bias_[out];
       for (int tap = 0; tap < taps; ++tap) {
-        const int y = pixel / size_.width * it_.stride + tap / it_.side - it_.side / 2;
-        const int x = pixel % size_.width * it_.stride + tap % it_.side - it_.side / 2;
+        const int y =
+            pixel / size_.width * it_.stride + tap / it_.side - it_.side / 2;
+        const int x =
+            pixel % size_.width * it_.stride + tap % it_.side - it_.side / 2;
         if (!Input().Has(y, x)) continue;
         const float* const values = Input().At(image, y, x);
         float* const slopes = LikeInput(results.input_gradient).At(image, y, x);
-        for (int in = 0, k = (out * taps + tap) * it_.ins; in < it_.ins; ++in, ++k) {
+        for (int in = 0, k = (out * taps + tap) * it_.ins; in < it_.ins;
+             ++in, ++k) {
           sum += values[in] * kernel_[k];
           slopes[in] += gradient_[i] * kernel_[k];
           results.kernel_gradient[k] += gradient_[i] * values[in];
@@ -91,7 +95,8 @@ class ConvolutionTest : public testing::TestWithParam<Case> {
                       (it_.size.height - 1) / it_.stride + 1};
   const int skipped_ = it_.ins > 3 ? kOthers : 0;
   Random random_{{1}};
-  std::vector<float> input_ = Noise(it_.count * it_.size.Area() * (it_.ins + skipped_));
+  std::vector<float> input_ =
+      Noise(it_.count * it_.size.Area() * (it_.ins + skipped_));
   std::vector<float> kernel_ = Noise(it_.outs * it_.side * it_.side * it_.ins);
   std::vector<float> bias_ = Noise(it_.outs);
   std::vector<float> gradient_ = Noise(it_.count * size_.Area() * it_.outs);

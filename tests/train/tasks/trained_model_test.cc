@@ -102,9 +102,10 @@ class PredictTest : public TrainedModelTest {
   // Eleven images, so that the last batch is short.
   void ExpectAsOnTheCpu(Device device) const {
     for (int i = 0; i < 11; ++i) {
-      WriteImage(fmt::format("many/images/{:02}.png", i), {255. * (i % 2), 0, 0},
-                 {0, 255. * (i % 3 == 0), 0});
-      folder.Write(fmt::format("many/labels/{:02}.txt", i), Row("red", "0 0 64 64"));
+      WriteImage(fmt::format("many/images/{:02}.png", i),
+                 {255. * (i % 2), 0, 0}, {0, 255. * (i % 3 == 0), 0});
+      folder.Write(fmt::format("many/labels/{:02}.txt", i),
+                   Row("red", "0 0 64 64"));
     }
     const Dataset dataset = OpenDataset(folder / "many").value();
     for (Model model : {ColorYolo(), ColorDetectNet()}) {
@@ -112,7 +113,8 @@ class PredictTest : public TrainedModelTest {
         yolo->class_weights = {1, 1};
       double want_loss = 0;
       double loss = 0;
-      const auto want = Predict(model, dataset, Device(), {.mean_loss = &want_loss});
+      const auto want =
+          Predict(model, dataset, Device(), {.mean_loss = &want_loss});
       const auto got = Predict(model, dataset, device, {.mean_loss = &loss});
       ASSERT_OK(got.status());
       EXPECT_NEAR(loss / want_loss, 1, 1e-3);
@@ -157,7 +159,8 @@ class DetectionFilesTest : public TrainedModelTest {
   }
 
   Outcome Score() const {
-    return Run({"evaluate", "data", "--names", "names.txt", "--detections", "found"});
+    return Run(
+        {"evaluate", "data", "--names", "names.txt", "--detections", "found"});
   }
 };
 
@@ -184,7 +187,8 @@ TEST_F(DetectionFilesTest, WhatWouldScoreWronglyIsRefused) {
   folder.Write("found/other.txt", "");
   EXPECT_THAT(Score().err, HasSubstr("none of the 3 images has a file"));
   for (const auto& [row, message] :
-       {std::pair("0 0.25 0.5 0.5 1", "a.txt:2: the row does not end in a score"),
+       {std::pair("0 0.25 0.5 0.5 1",
+                  "a.txt:2: the row does not end in a score"),
         {"2 0.25 0.5 0.5 1 0.9", "a.txt:2: there is no class 2"},
         {"0 32 32 64 64 0.9", "a.txt:2: the box seems to be in pixels"},
         {"0 0.25 0.5 nan 1 0.9", "a.txt:2"}}) {
