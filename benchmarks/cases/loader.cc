@@ -15,7 +15,8 @@ absl::Status Compare(Bench& bench, int side, const std::string& cache) {
                         std::to_string(kSteps), cache};
   const auto time = [&](Command command) {
     command.insert(command.end(), work.begin(), work.end());
-    return bench.Time(command, {.seconds = 10, .max_runs = 2, .times_itself = true});
+    return bench.Time(command,
+                      {.seconds = 10, .max_runs = 2, .times_itself = true});
   };
   ASSIGN_OR_RETURN(const Timing ours, time({"train_batches", data}));
   ASSIGN_OR_RETURN(const Timing peer,

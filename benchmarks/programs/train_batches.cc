@@ -39,13 +39,14 @@ absl::Status Run(const std::vector<std::string>& words) {
   ASSIGN_OR_RETURN(const Device device, OpenDevice("cpu"));
   const LoaderMemory memory = LoaderMemoryOf(experiment, input.training, batch);
   Loader loader(input, {.device = device,
-                        .cache_bytes = cached ? memory.all_images
-                                              : memory.recent_images});
+                        .cache_bytes =
+                            cached ? memory.all_images : memory.recent_images});
   const auto take = [&](int64_t steps) -> absl::Status {
     while (steps-- > 0) RETURN_IF_ERROR(loader.Next().status());
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(take(cached ? StepsPerEpoch(input) : MosaicMemory(experiment)));
+  RETURN_IF_ERROR(
+      take(cached ? StepsPerEpoch(input) : MosaicMemory(experiment)));
   const double start = SecondsSinceLaunch();
   RETURN_IF_ERROR(take(std::stoi(words[3])));
   fmt::print("{}\n", SecondsSinceLaunch() - start);

@@ -20,6 +20,7 @@ void Render(benchmark::State& state, const Augmentation& augmentation,
   const Size size = experiment.input.size;
   const Dataset dataset = PlanPhotos({kBatch, kPhotos.size});
   std::vector<std::shared_ptr<Pixels>> photos;
+  photos.reserve(kBatch);
   for (const Sample& sample : dataset.samples) {
     photos.push_back(std::make_shared<Pixels>(*DecodePlanes(
         *EncodeJpeg(DrawPhoto(sample)), {*sample.size(), *sample.size()})));

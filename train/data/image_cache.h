@@ -28,7 +28,8 @@ struct CacheBudget {
 // next, so the first to arrive are as good as any.
 class ImageCache {
  public:
-  // `experiment` and `dataset` must outlive the cache, and the cache its pixels.
+  // `experiment` and `dataset` must outlive the cache, and the cache its
+  // pixels.
   ImageCache(const Experiment& experiment, const Dataset& dataset,
              Device device, const CacheBudget& budget);
 

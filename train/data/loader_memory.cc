@@ -55,14 +55,14 @@ int64_t LoaderMemory::OnCard(Precision precision) const {
 
 LoaderMemory LoaderMemoryOf(const Experiment& experiment,
                             const Dataset& dataset, int count) {
-  LoaderMemory memory = {
-      .batch_values = count * MostValues(experiment),
-      .targets = count * MostTargets(experiment, dataset) *
-                 int64_t{sizeof(Target)}};
+  LoaderMemory memory = {.batch_values = count * MostValues(experiment),
+                         .targets = count * MostTargets(experiment, dataset) *
+                                    int64_t{sizeof(Target)}};
   for (const Sample& sample : dataset.samples) {
     const Resolution kept = KeptResolution(experiment, *sample.size());
     memory.all_images += Pixels::MostBytes(sample, experiment.input, kept);
-    memory.decoding = std::max(memory.decoding, DecodingBytes(sample, kept.size));
+    memory.decoding =
+        std::max(memory.decoding, DecodingBytes(sample, kept.size));
   }
   memory.decoding *= std::min(ThreadCount(), count);
   const auto bytes_of = [&](int images) {

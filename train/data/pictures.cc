@@ -23,7 +23,8 @@ std::vector<TrainingPicture> PicturesOf(const Batch& batch,
       for (int c = 0; c < 3; ++c) {
         const int from = channels == 1 ? 0 : normalizer.bgr ? 2 - c : c;
         pixels.data[pixel * 3 + c] = cv::saturate_cast<uint8_t>(
-            (values.Get(first + from) - normalizer.offset[from]) / normalizer.gain * 255);
+            (values.Get(first + from) - normalizer.offset[from]) /
+            normalizer.gain * 255);
       }
     }
     for (const auto& [box, label] : batch.shown[i].targets) {

@@ -63,12 +63,12 @@ std::vector<Scene> TrialScenes() {
   const auto grey = Noise({kSource}, CV_16U, false);
   const ColorChange hsv = {.hue_turns = 0.1, .saturation = 1.3, .value = 0.8};
   const ColorChange linear = {
-      .matrix = {{{0.9, 0.2, 0}, {0, 1.1, -0.1}, {0.3, 0, 0.6}}}, .offset = 0.1};
+      .matrix = {{{0.9, 0.2, 0}, {0, 1.1, -0.1}, {0.3, 0, 0.6}}},
+      .offset = 0.1};
   const auto cutout = [&](const std::shared_ptr<Pixels>& pixels, Box area,
                           Box shown, const ColorChange& color) -> Cutout {
-    return {{0, area, Mapping(WholeImage(kSource), shown), color},
-            kSource,
-            pixels};
+    return {
+        {0, area, Mapping(WholeImage(kSource), shown), color}, kSource, pixels};
   };
   const Affine turned =
       Shifting(16, 12) * Rotating(0.4) * Scaling(4, 4) * Shifting(-10, -7);

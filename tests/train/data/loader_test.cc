@@ -74,6 +74,7 @@ class Batches : public testing::Test {
         .hue = 0.1, .saturation = 1.5, .mosaic_probability = 0.7};
     Loader loader(input_, {.device = card, .card_cache_bytes = 600'000});
     std::vector<Batch> kept;
+    kept.reserve(kSteps);
     const auto copy_of = [&]<typename T>(const Buffer<T>& from, Buffer<T>& to) {
       StartCopy(card, Stream::kCompute, to.data(), from.data(),
                 from.span().size_bytes());
