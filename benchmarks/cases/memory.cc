@@ -70,20 +70,23 @@ absl::StatusOr<std::string> OnRecords(Bench& bench, PhotoSet set) {
   return SpecFolder(bench, "yolo_v4_tiny.txt", source("train"), source("val"));
 }
 
-const Command kDstrain = {"dstrain", "spec.txt", "--device", "cpu", "--weights", "none"};
+const Command kDstrain = {"dstrain", "spec.txt",  "--device",
+                          "cpu",     "--weights", "none"};
 
 // Ends the run after its first step, whose time since launch it prints.
 const Command kUntilFirstStep = {"sh", "-c", R"(start=$(date +%s%N)
     "$@" 2>log &
     until grep -qs '^Step 1 ' log; do kill -0 $! || exit; sleep 0.01; done
-    echo $(($(date +%s%N) - start))e-9; kill $!; wait $!)", "sh"};
+    echo $(($(date +%s%N) - start))e-9; kill $!; wait $!)",
+                                 "sh"};
 constexpr int kStoppedBySignal = 2;
 
 // The sum of the line "Memory: 1.8 GB for the network, 55.3 MB for ...".
 double PlannedMegabytes(const std::string& log) {
   const std::regex part(R"((\S+) ([MG])B (for the|to cache))");
   double sum = 0;
-  for (std::sregex_iterator it(log.begin(), log.end(), part), end; it != end; ++it)
+  for (std::sregex_iterator it(log.begin(), log.end(), part), end; it != end;
+       ++it)
     sum += std::stod((*it)[1]) * ((*it)[2] == "G" ? 1000 : 1);
   return sum;
 }
@@ -111,7 +114,8 @@ absl::Status LargePhotos(Bench& bench) {
                                          .exit_code = kStoppedBySignal,
                                          .folder = folder}));
   ASSIGN_OR_RETURN(const std::string log, ReadFile(folder + "/log"));
-  ASSIGN_OR_RETURN(const Timing idle, bench.Time({"dstrain", "--version"}, {.max_runs = 1}));
+  ASSIGN_OR_RETURN(const Timing idle,
+                   bench.Time({"dstrain", "--version"}, {.max_runs = 1}));
   bench.AtMost("YOLOv3 ResNet-18 on them at 608x608, batch 2, against its plan",
                Megabytes(run) - Megabytes(idle), PlannedMegabytes(log), " MB");
   return absl::OkStatus();
@@ -127,10 +131,12 @@ absl::Status FiftyEpochs(Bench& bench) {
                                    "training_config.checkpoint_interval=1"},
                 {.max_runs = 1, .folder = folder})
           .status());
-  ASSIGN_OR_RETURN(std::string table, ReadFile(folder + "/runs/spec/metrics.csv"));
+  ASSIGN_OR_RETURN(std::string table,
+                   ReadFile(folder + "/runs/spec/metrics.csv"));
   std::ranges::replace(table, ',', ' ');
   const auto peak_after = [&](int epoch) {
-    return *ParseNumber(SplitFields(SplitLines(table).at(epoch)).at(kPeakColumn));
+    return *ParseNumber(
+        SplitFields(SplitLines(table).at(epoch)).at(kPeakColumn));
   };
   bench.AtMost(
       fmt::format("Growth from {:.0f} MB, epoch 2 to 50, each validated",
@@ -144,12 +150,12 @@ absl::Status ManyImages(Bench& bench) {
   const PhotoSet fewer = {kSmallPhotos.count / 10, kSmallPhotos.size};
   for (const PhotoSet& set : {fewer, kSmallPhotos}) {
     ASSIGN_OR_RETURN(const std::string folder, OnRecords(bench, set));
-    ASSIGN_OR_RETURN(starts.emplace_back(),
-                     bench.Time(kUntilFirstStep + kDstrain,
-                                {.max_runs = 1,
-                                 .exit_code = kStoppedBySignal,
-                                 .times_itself = true,
-                                 .folder = folder}));
+    ASSIGN_OR_RETURN(
+        starts.emplace_back(),
+        bench.Time(kUntilFirstStep + kDstrain, {.max_runs = 1,
+                                                .exit_code = kStoppedBySignal,
+                                                .times_itself = true,
+                                                .folder = folder}));
   }
   const int count = bench.Scaled(kSmallPhotos.count);
   bench.AtMost(fmt::format("Launch to the end of the first step, {} records",
@@ -174,9 +180,10 @@ absl::Status AgainstUltralytics(Bench& bench) {
                    OnFolders(bench, "yolo_v4_tiny.txt", kSet));
   ASSIGN_OR_RETURN(
       const Timing ours,
-      bench.Time(kDstrain + Command{"--size", "416x416", "--epochs", "1", "--set",
-                                    "training_config.batch_size_per_gpu=16"},
-                 {.max_runs = 1, .folder = folder}));
+      bench.Time(
+          kDstrain + Command{"--size", "416x416", "--epochs", "1", "--set",
+                             "training_config.batch_size_per_gpu=16"},
+          {.max_runs = 1, .folder = folder}));
   bench.AtMost(fmt::format("YOLOv4-tiny at 416x416, batch 16; Ultralytics' "
                            "YOLO11n takes {:.0f} MB",
                            Megabytes(peer)),

@@ -87,9 +87,8 @@ Backend OpenNccl(const StorePointer& store, const Place& place,
                  std::chrono::seconds patience) {
   void* const module = dlopen("$ORIGIN/libdskit_nccl.so", RTLD_NOW);
   if (module == nullptr) {
-    throw std::runtime_error(
-        fmt::format("this dstrain has no NCCL, which several cards need: {}",
-                    dlerror()));
+    throw std::runtime_error(fmt::format(
+        "this dstrain has no NCCL, which several cards need: {}", dlerror()));
   }
   Backend backend;
   reinterpret_cast<decltype(&DskitOpenNccl)>(dlsym(module, "DskitOpenNccl"))(

@@ -44,8 +44,9 @@ absl::StatusOr<int> NumberIn(const char* name, int low, int high, int absent) {
   const double number = ParseNumber(text).value_or(NAN);
   if (number >= low && number <= high && number == std::floor(number))
     return static_cast<int>(number);
-  return CannotRun("{} is \"{}\" in the environment, not a number from {} to {}",
-                   name, text, low, high);
+  return CannotRun(
+      "{} is \"{}\" in the environment, not a number from {} to {}", name, text,
+      low, high);
 }
 
 std::vector<char*> PointersTo(std::vector<std::string>& words) {
@@ -128,9 +129,9 @@ absl::StatusOr<Place> LocalRanks::Start(
     for (char** variable = environ; *variable != nullptr; ++variable)
       variables.emplace_back(*variable);
     pid_t child = 0;
-    errno = posix_spawn(&child, command[0].c_str(), nullptr, nullptr,
-                        PointersTo(command).data(),
-                        PointersTo(variables).data());
+    errno =
+        posix_spawn(&child, command[0].c_str(), nullptr, nullptr,
+                    PointersTo(command).data(), PointersTo(variables).data());
     if (errno != 0) return ErrnoError("start", command[0]);
     children_.push_back(child);
   }

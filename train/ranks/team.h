@@ -18,7 +18,7 @@ struct TeamOptions {
   int local_count = 1;        // The ranks to start, unless a launcher has.
   std::vector<size_t> cards;  // For each local rank; by default in order.
   bool uses_cards = true;
-  bool shares_cores = true;            // False if the user set the threads.
+  bool shares_cores = true;  // False if the user set the threads.
   bool quiet = false;
   std::vector<std::string> arguments;  // For the ranks that it starts.
 };

@@ -20,12 +20,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ScheduleState, loss, score,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunIdentity, spec,
                                                 training_hash, validation_hash,
                                                 start_hash)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunState, identity, first_ranks, step,
-                                                closed_epochs, slice, elapsed_s,
-                                                first_step_s, training_s,
-                                                epoch_s, epoch_wait_s,
-                                                best_score, spent_limit_s,
-                                                concluded, schedule, history)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
+    RunState, identity, first_ranks, step, closed_epochs, slice, elapsed_s,
+    first_step_s, training_s, epoch_s, epoch_wait_s, best_score, spent_limit_s,
+    concluded, schedule, history)
 
 namespace {
 

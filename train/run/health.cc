@@ -96,18 +96,26 @@ bool CheckInStep(const Weights& weights, const Ranks& ranks) {
   return false;
 }
 
-absl::Status CheckClassesAreTaught(const Dataset& training, const Dataset& validation) {
+absl::Status CheckClassesAreTaught(const Dataset& training,
+                                   const Dataset& validation) {
   const std::vector<int64_t> taught = ImagesWithEachClass(training);
   const std::vector<int64_t> tested = ImagesWithEachClass(validation);
-  const double validation_share = 1.0 * validation.samples.size() /
+  const double validation_share =
+      1.0 * validation.samples.size() /
       (validation.samples.size() + training.samples.size());
   for (size_t label = 0; label < taught.size(); ++label) {
-    if (taught[label] > 0 || std::pow(validation_share, tested[label]) > kChance) continue;
+    if (taught[label] > 0 ||
+        std::pow(validation_share, tested[label]) > kChance)
+      continue;
     return WithHint(
-        BadInput({}, "the class {} has no targets: {} it, and no training image does",
-                 training.classes[label],
-                 Counted(tested[label], "validation image has", "validation images have")),
-        "move some of them to the training data, or take the class out of the spec");
+        BadInput(
+            {},
+            "the class {} has no targets: {} it, and no training image does",
+            training.classes[label],
+            Counted(tested[label], "validation image has",
+                    "validation images have")),
+        "move some of them to the training data, or take the class out of the "
+        "spec");
   }
   return absl::OkStatus();
 }
@@ -136,18 +144,17 @@ absl::Status ClassWatch::Check(const Ranks& ranks) {
   for (size_t i = 0; i < by_rank.size(); ++i)
     targets[i % targets.size()] += by_rank[i];
   // How often a box has been shown: a window onto large images shows few.
-  const double showings = std::min(
-      1.0 * images_shown_ / training_.samples.size(),
-      1.0 * std::reduce(targets.begin(), targets.end()) /
-          std::max<int64_t>(boxes_, 1));
+  const double showings =
+      std::min(1.0 * images_shown_ / training_.samples.size(),
+               1.0 * std::reduce(targets.begin(), targets.end()) /
+                   std::max<int64_t>(boxes_, 1));
   all_seen_ = true;
   for (size_t label = 0; label < targets.size(); ++label) {
     if (targets[label] > 0 || images_with_[label] == 0) continue;
     all_seen_ = false;
     if (showings * images_with_[label] < kMissedImages) continue;
     return WithHint(
-        BadInput({},
-                 "the class {} has had no target, though {} boxes of it",
+        BadInput({}, "the class {} has had no target, though {} boxes of it",
                  training_.classes[label],
                  Counted(images_with_[label], "image has", "images have")),
         kSeeTheBatch);

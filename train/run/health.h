@@ -7,8 +7,8 @@
 #include "base/status.h"
 #include "formats/dataset/dataset.h"
 #include "train/data/batch.h"
-#include "train/ranks/ranks.h"
 #include "train/network/weights.h"
+#include "train/ranks/ranks.h"
 #include "train/run/optimizer_math.h"
 
 namespace ds {
@@ -24,7 +24,8 @@ bool CheckInStep(const Weights& weights, const Ranks& ranks);
 
 // Fails if no training image has a class that too many validation images have
 // for that to be the luck of the split. Its AP could only be 0.
-absl::Status CheckClassesAreTaught(const Dataset& training, const Dataset& validation);
+absl::Status CheckClassesAreTaught(const Dataset& training,
+                                   const Dataset& validation);
 
 // Notices a class whose boxes are all lost on the way to the loss.
 class ClassWatch {

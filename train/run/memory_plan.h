@@ -23,7 +23,7 @@ Room RoomOn(Device device, int neighbours = 1);
 struct MemoryPlan {
   Room room;
   int batch_size = 0;  // One rank's share.
-  int slice = 0;  // The images that go through the network at a time.
+  int slice = 0;       // The images that go through the network at a time.
   int64_t network_bytes = 0;  // Weights, optimiser and a slice's activations.
   int64_t loader_bytes = 0;   // Batches, and images being decoded.
   int64_t cache_bytes = 0;

@@ -5,8 +5,8 @@
 
 #include <array>
 #include <climits>
-#include <filesystem>
 #include <cmath>
+#include <filesystem>
 #include <regex>
 
 #include "base/paths.h"
@@ -41,7 +41,8 @@ std::string TorchPrograms() {
 
 int Occurrences(const std::string& text, const std::string& pattern) {
   const std::regex regex(pattern);
-  return std::distance(std::sregex_iterator(text.begin(), text.end(), regex), {});
+  return std::distance(std::sregex_iterator(text.begin(), text.end(), regex),
+                       {});
 }
 
 // Two images a rank. With batch norm frozen no image affects another, and
@@ -91,8 +92,9 @@ class Launchers : public SmallRun {
   }
 
   void WriteProgram(const std::string& name, const std::string& script) const {
-    std::filesystem::permissions(folder_.Write("bin/" + name, "#!/bin/sh\n" + script),
-                                 std::filesystem::perms::owner_all);
+    std::filesystem::permissions(
+        folder_.Write("bin/" + name, "#!/bin/sh\n" + script),
+        std::filesystem::perms::owner_all);
   }
 
   // With the test's programs and Torch's first on the PATH.
@@ -162,10 +164,9 @@ TEST_F(Launchers, SlurmStartsTheRanks) {
       export SLURM_STEP_NUM_TASKS=2 SLURM_STEP_NUM_NODES=1
       SLURM_PROCID=1 SLURM_LOCALID=1 "$@" &
       SLURM_PROCID=0 SLURM_LOCALID=0 "$@" && wait $!)");
-  const Outcome outcome =
-      Launch({"env", "SLURM_JOB_NODELIST=here", "SLURM_CPUS_PER_TASK=1",
-              "MASTER_PORT=" + FreePort(),
-              SourcePath("examples/cluster/slurm.sh")});
+  const Outcome outcome = Launch(
+      {"env", "SLURM_JOB_NODELIST=here", "SLURM_CPUS_PER_TASK=1",
+       "MASTER_PORT=" + FreePort(), SourcePath("examples/cluster/slurm.sh")});
   EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
   EXPECT_THAT(outcome.err, HasSubstr(kSameWeights));
 }

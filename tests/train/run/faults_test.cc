@@ -22,11 +22,12 @@ class Faults : public SmallRun {
   // Runs `script` in the shell once dstrain, which is $!, has printed `line`.
   Outcome TrainAndThen(const std::string& line, const std::string& script,
                        const Words& flags) const {
-    return Train(flags, {"sh", "-c",
-                         R"(: >log; "$@" 2>log &
+    return Train(flags,
+                 {"sh", "-c",
+                  R"(: >log; "$@" 2>log &
         until grep -q "$0" log || ! kill -0 $!; do sleep 0.005; done; )" +
-                             script + "; wait $!; code=$?; cat log >&2; exit $code",
-                         line});
+                      script + "; wait $!; code=$?; cat log >&2; exit $code",
+                  line});
   }
 
   // With the faults of tests/support/faulty_disk/.
@@ -40,21 +41,22 @@ class Faults : public SmallRun {
 };
 
 TEST_F(Faults, TwentyKillsAtRandomMomentsChangeNothing) {
-  const Words flags = {"--threads", "1", "--epochs", "16", "--set",
-                       "training_config.model_ema=true"};
+  const Words flags = {"--threads", "1",     "--epochs",
+                       "16",        "--set", "training_config.model_ema=true"};
   ASSERT_EQ(Train(flags + Words{"-r", "alone"}).exit_code, 0);
   const std::string times = Metrics("alone", {2});
   const double epoch_s = (*ParseNumber(Trim(SplitLines(times)[16])) -
-                          *ParseNumber(Trim(SplitLines(times)[1]))) / 15;
+                          *ParseNumber(Trim(SplitLines(times)[1]))) /
+                         15;
   Random random({6});
   for (int kills = 0, run = 0; kills < 20; ++run) {
     const Words results = {"-r", fmt::format("killed-{}", run)};
     Outcome outcome;
     do {
-      const std::string kill =
-          kills < 20 ? fmt::format("sleep {:.3f}; kill -9 $!",
-                                   random.Uniform(0, 5 * epoch_s))
-                     : ":";
+      const std::string kill = kills < 20
+                                   ? fmt::format("sleep {:.3f}; kill -9 $!",
+                                                 random.Uniform(0, 5 * epoch_s))
+                                   : ":";
       outcome = TrainAndThen("^Training", kill, flags + results);
       kills += outcome.exit_code == 128 + SIGKILL;
     } while (outcome.exit_code == 128 + SIGKILL);
@@ -94,10 +96,12 @@ TEST_F(Faults, RecordsReplacedUnderARunDoNotDisturbIt) {
                   .exit_code,
               0);
   }
-  EditSpec(R"(image_directory_path: "data/images" label_directory_path: "data/labels")",
-           R"(tfrecords_path: "rec/train-*")");
-  EditSpec(R"(image_directory_path: "other/images" label_directory_path: "other/labels")",
-           R"(tfrecords_path: "rec/val-*")");
+  EditSpec(
+      R"(image_directory_path: "data/images" label_directory_path: "data/labels")",
+      R"(tfrecords_path: "rec/train-*")");
+  EditSpec(
+      R"(image_directory_path: "other/images" label_directory_path: "other/labels")",
+      R"(tfrecords_path: "rec/val-*")");
   ASSERT_EQ(Train({"--epochs", "10", "-r", "alone"}).exit_code, 0);
   const Outcome outcome = TrainAndThen(
       "^Results go",
@@ -131,23 +135,26 @@ class Hopeless : public SmallRun {
                                 10 + i, i));
     }
     folder_.Write("convert.txt", ConversionSpecText());
-    EXPECT_EQ(RunProgram({"dsprep", "dataset_convert", "-d", "convert.txt", "-o",
-                          "rec/shapes"},
+    EXPECT_EQ(RunProgram({"dsprep", "dataset_convert", "-d", "convert.txt",
+                          "-o", "rec/shapes"},
                          folder_.path())
                   .exit_code,
               0);
     folder_.Write("spec.txt", DetectNetSpecText());
     UseThinDetectNet();
-    return Train({"--epochs", "1000", "--size", "96x64", "--set",
-                  "training_config.batch_size_per_gpu=2", "--set",
-                  fmt::format("augmentation_config.preprocessing.min_bbox_width={}", side)});
+    return Train(
+        {"--epochs", "1000", "--size", "96x64", "--set",
+         "training_config.batch_size_per_gpu=2", "--set",
+         fmt::format("augmentation_config.preprocessing.min_bbox_width={}",
+                     side)});
   }
 
  private:
   void UseThinDetectNet() const {
     WriteThinNetwork();
-    EditSpec("model_config {",
-             R"(model_config { load_graph: true pretrained_model_file: "thin.safetensors")");
+    EditSpec(
+        "model_config {",
+        R"(model_config { load_graph: true pretrained_model_file: "thin.safetensors")");
   }
 };
 
@@ -175,8 +182,9 @@ TEST_F(Hopeless, OnlyTheValidationImagesHaveAClass) {
   };
   std::filesystem::remove_all(folder_ / "data");
   ASSERT_OK(WriteShapes(folder_ / "data", {.count = 40}));
-  EditSpec("dataset_config {",
-           R"(dataset_config { target_class_mapping { key: "star" value: "star" })");
+  EditSpec(
+      "dataset_config {",
+      R"(dataset_config { target_class_mapping { key: "star" value: "star" })");
   UseThinNetwork();
   EXPECT_THAT(outcome_with(5).err, HasSubstr("the class star has no targets"));
   EXPECT_EQ(outcome_with(2).exit_code, 0);
