@@ -1,9 +1,9 @@
 #include "train/compute/simd.h"
 
-#include <omp.h>
-
 #include <atomic>
 #include <vector>
+
+#include "base/parallel.h"
 
 namespace ds {
 
@@ -19,18 +19,20 @@ void ShareOut(int64_t count, const std::function<void(int64_t)>& body) {
     std::atomic<int64_t> next;
     int64_t end;
   };
-  const int threads = omp_get_max_threads();
+  const int threads = ThreadCount();
   std::vector<Stretch> stretches(threads);
   for (int k = 0; k < threads; ++k) {
     stretches[k].next = count * k / threads;
     stretches[k].end = count * (k + 1) / threads;
   }
-#pragma omp parallel
-  for (int k = 0; k < threads; ++k) {
-    Stretch& stretch = stretches[(omp_get_thread_num() + k) % threads];
-    while (stretch.next < stretch.end) {
-      const int64_t index = stretch.next++;
-      if (index < stretch.end) body(index);
+#pragma omp parallel for schedule(static, 1)
+  for (int own = 0; own < threads; ++own) {
+    for (int k = 0; k < threads; ++k) {
+      Stretch& stretch = stretches[(own + k) % threads];
+      while (stretch.next < stretch.end) {
+        const int64_t index = stretch.next++;
+        if (index < stretch.end) body(index);
+      }
     }
   }
 }

@@ -10,14 +10,13 @@
 // Backward, the input's gradient is a convolution of the output's with the
 // kernel turned around. The kernel's gradient is taken as that convolution's,
 // so that both share the transformed tiles of the output's gradient.
-#include <omp.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <numeric>
 #include <vector>
 
+#include "base/parallel.h"
 #include "train/cpu/convolution.h"
 #include "train/cpu/product.h"
 #include "train/cpu/winograd_transforms.h"
@@ -255,7 +254,7 @@ void RunNarrow(const Job& job, float* zeros) {
   const int groups =
       job.kernel_gradient
           ? std::bit_floor<unsigned>(std::clamp(tiles.count / 72, 1, 32))
-          : RoundUp(CeilDiv(tiles.count, length), omp_get_max_threads());
+          : RoundUp(CeilDiv(tiles.count, length), ThreadCount());
   const int size = job.kernel_gradient ? 9 * job.ins() * job.outs() : 0;
   float* const parts = ThreadScratch(kParts).Reserve(groups * size);
   ParallelSimd(groups, [&]<int kLanes>(int group) {
@@ -317,11 +316,10 @@ void RunWide(const Job& job, float* zeros) {
   // Groups of tiles each transform the kernel, and bundles of panels each
   // transform the tiles. A kernel's gradient is summed in one group.
   const int most_groups = job.kernel_gradient ? 1 : 4 * all.count / job.outs();
-  const int groups =
-      std::gcd(omp_get_max_threads(),
-               std::bit_floor<unsigned>(std::max(most_groups, 1)));
+  const int groups = std::gcd(
+      ThreadCount(), std::bit_floor<unsigned>(std::max(most_groups, 1)));
   const Share rounds = {0, RoundUp(CeilDiv(all.count, kLength), groups)};
-  const int bundles = std::min(panels.count, omp_get_max_threads() / groups);
+  const int bundles = std::min(panels.count, ThreadCount() / groups);
   ParallelSimd(groups * bundles, [&]<int kLanes>(int task) {
     const Share group = rounds.Part(groups, task / bundles);
     const Share bundle = panels.Part(bundles, task % bundles);

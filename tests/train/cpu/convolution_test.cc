@@ -1,10 +1,10 @@
 #include "train/cpu/convolution.h"
 
 #include <gtest/gtest.h>
-#include <omp.h>
 
 #include <vector>
 
+#include "base/parallel.h"
 #include "base/random.h"
 #include "train/compute/check.h"
 
@@ -111,14 +111,14 @@ TEST_P(ConvolutionTest, AgreesWithTheDefinition) {
 }
 
 TEST_P(ConvolutionTest, ThreadsChangeNoBit) {
-  const int before = omp_get_max_threads();
-  omp_set_num_threads(1);
+  const int before = ThreadCount();
+  SetThreadCount(1);
   const Results alone = Ours();
   for (const int threads : {2, 5}) {
-    omp_set_num_threads(threads);
+    SetThreadCount(threads);
     EXPECT_TRUE(Ours() == alone) << threads;
   }
-  omp_set_num_threads(before);
+  SetThreadCount(before);
 }
 
 INSTANTIATE_TEST_SUITE_P(
