@@ -46,8 +46,9 @@ std::string CacheFolder() {
 
 // A missed target is a result; only a case that cannot run is a failure.
 int Run(const std::vector<std::string_view>& names, double scale) {
+  // In a package this is in libexec/, and only bin/dstrain finds PyTorch.
   const std::string programs =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path();
+      std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../bin";
   setenv("PATH", (programs + ":" + Variable("PATH")).c_str(), 1);
   Bench bench(CacheFolder(), scale);
   int exit_code = 0;

@@ -19,7 +19,7 @@ part() {
 
 tests=$root/bin/train_test
 sanitizer=$root/sanitizer/compute-sanitizer
-if nvidia-smi -L; then
+if nvidia-smi -L 2>/dev/null; then
   # A card that dstrain refuses would only make the tests skip.
   export DSKIT_REQUIRE_GPU=1
   part 'Tests' 130 "$tests" --gtest_filter='*Gpu*:*Cuda*'

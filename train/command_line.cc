@@ -444,7 +444,11 @@ int RunDstrain(std::vector<std::string> arguments) {
   if (arguments.empty()) arguments = {"--help"};
 
   return ParseAndRun(app, std::move(arguments), [&] {
-    return tasks.at(app.get_subcommands().front()->get_name())();
+    try {
+      return tasks.at(app.get_subcommands().front()->get_name())();
+    } catch (const std::exception& error) {
+      return StatusOf(error);
+    }
   });
 }
 

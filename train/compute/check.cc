@@ -23,7 +23,7 @@ absl::Status CheckOnHost(Device device, Work work, const Trial& trial,
   const char* const name = kWorkNames[static_cast<int>(work)];
   const absl::Status status = CheckOnHost(
       device.For(work), fmt::format("the {} kernels", name), trial, tolerance);
-  if (status.ok()) return status;
+  if (status.ok()) return absl::OkStatus();
   return WithHint(CannotRun("{}", MessageOf(status)),
                   fmt::format("--on-host {} does that work on the CPU", name));
 }
@@ -40,8 +40,9 @@ absl::Status CheckOnHost(Device device, std::string_view what,
   } catch (const std::exception& error) {
     cause = MessageOf(StatusOf(error));
   }
-  return WithHint(CannotRun("{} failed their check on this card: {}", what, cause),
-                  "--device cpu does that work on the CPU");
+  return WithHint(
+      CannotRun("{} failed their check on this card: {}", what, cause),
+      "--device cpu does that work on the CPU");
 }
 
 }  // namespace ds

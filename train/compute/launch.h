@@ -1,7 +1,7 @@
 // Runs a per-element body on a device. A body is a trivially copyable struct
 // from a *_math.h header, whose pointers lead into that device's memory; each
-// is listed once in a .cu file of train/cuda/. On the CPU no result depends on the
-// number of threads.
+// is listed once in a .cu file of train/cuda/. On the CPU no result depends on
+// the number of threads.
 #pragma once
 
 #include <algorithm>

@@ -39,10 +39,10 @@ DS_HOST_DEVICE inline float Widen(Float16 value) {
   return wide;
 #else
   const uint32_t size = value.bits & 0x7FFF;
-  const float wide = size >= 0x7C00
-                         ? std::bit_cast<float>(size << 13 | 0x7F800000)
-                     : size >= 0x400 ? std::bit_cast<float>(size << 13) * 0x1p112f
-                                     : size * 0x1p-24f;
+  const float wide =
+      size >= 0x7C00  ? std::bit_cast<float>(size << 13 | 0x7F800000)
+      : size >= 0x400 ? std::bit_cast<float>(size << 13) * 0x1p112f
+                      : size * 0x1p-24f;
   return value.bits >> 15 ? -wide : wide;
 #endif
 }

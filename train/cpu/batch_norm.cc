@@ -128,11 +128,11 @@ void NormalizeBackwardOnCpu(const NormCoefficients& how, Planes<T> input,
   });
 }
 
-#define DS_PASSES(T)                                                        \
-  template void SumMomentsOnCpu(Planes<T>, float*);                         \
+#define DS_PASSES(T)                                                           \
+  template void SumMomentsOnCpu(Planes<T>, float*);                            \
   template void NormalizeOnCpu(const NormCoefficients&, Planes<T>, Planes<T>); \
   template void SumGradientMomentsOnCpu(const NormCoefficients&, Planes<T>,    \
-                                        Planes<T>, float*);                 \
+                                        Planes<T>, float*);                    \
   template void NormalizeBackwardOnCpu(const NormCoefficients&, Planes<T>,     \
                                        Planes<T>, Planes<T>)
 DS_PASSES(float);

@@ -45,7 +45,7 @@ Optimizer::Optimizer(const OptimizerConfig& config, Network& network,
       network_(network),
       device_(device),
       slots_(device, SlotCount(config) * network.layout().trainable),
- averages_(network.weights()) {
+      averages_(network.weights()) {
   if (config.average_weights)
     averages_ = Buffer<float>(device, network.weights().Download());
 }
@@ -98,9 +98,7 @@ int64_t Optimizer::RegularizedEnd() const {
   return config_.regularize_biases ? layout.biases_end : layout.kernels_end;
 }
 
-std::vector<float> Optimizer::Result() const {
-  return averages_.Download();
-}
+std::vector<float> Optimizer::Result() const { return averages_.Download(); }
 
 double Optimizer::Penalty() const {
   if (config_.l1 == 0 && config_.l2 == 0) return 0;

@@ -87,19 +87,24 @@ struct Update {
 
   DS_HOST_DEVICE void operator()(int64_t i) const {
     const int32_t good = -tally->step_is_good;
-    const int32_t regularized = (static_cast<int32_t>(i) - regularized_end) >> 31;
+    const int32_t regularized =
+        (static_cast<int32_t>(i) - regularized_end) >> 31;
     const float old = weights[i];
     const float pull = (old != 0 ? std::copysign(l1, old) : 0) + 2 * l2 * old;
     const float gradient = gradients[i] + Pick(regularized, pull, 0);
     gradients[i] = 0;
-    const auto slot = [&](int k) -> float& { return slots[k * slot_stride + i]; };
-    Slots mine = {slot(0), Rule::kSlots > 1 ? slot(1) : 0, Rule::kSlots > 2 ? slot(2) : 0};
+    const auto slot = [&](int k) -> float& {
+      return slots[k * slot_stride + i];
+    };
+    Slots mine = {slot(0), Rule::kSlots > 1 ? slot(1) : 0,
+                  Rule::kSlots > 2 ? slot(2) : 0};
     const float change = rule.Change(gradient, tally->dials.rule_rate, mine);
     slot(0) = Pick(good, mine[0], slot(0));
     if (Rule::kSlots > 1) slot(1) = Pick(good, mine[1], slot(1));
     if (Rule::kSlots > 2) slot(2) = Pick(good, mine[2], slot(2));
     const float weight = weights[i] = old + Pick(good, change, 0);
-    averages[i] += Pick(good, tally->dials.average_share, 0) * (weight - averages[i]);
+    averages[i] +=
+        Pick(good, tally->dials.average_share, 0) * (weight - averages[i]);
     if constexpr (!std::is_same_v<Narrowed, float>) Narrow(weight, narrow[i]);
   }
 };

@@ -37,7 +37,8 @@ Batch EmptyBatch(const Model& model, Device device) {
 }
 
 void Fill(Batch& batch, const Model& model, uint64_t seed) {
-  const std::vector<float> values = Noise(batch.values.size() / sizeof(float), seed);
+  const std::vector<float> values =
+      Noise(batch.values.size() / sizeof(float), seed);
   batch.values.Upload(std::as_bytes(std::span(values)));
   Random random({seed});
   std::vector<ImageTargets> images;
@@ -66,8 +67,8 @@ Results TryLoss(const Model& model, Device device, bool gradients) {
   std::vector<Head> heads;
   std::vector<std::array<Buffer<float>, 2>> buffers;
   for (const NodeId output : model.graph.outputs) {
-    Head& head = heads.emplace_back(
-        Head{.grid = sizes[output], .channels = model.graph.nodes[output].channels});
+    Head& head = heads.emplace_back(Head{
+        .grid = sizes[output], .channels = model.graph.nodes[output].channels});
     const size_t count = head.Offset(kImages, 0);
     buffers.push_back({{{device, Noise(count, output)}, {device, count}}});
     head.values = buffers.back()[0].data();
@@ -75,7 +76,8 @@ Results TryLoss(const Model& model, Device device, bool gradients) {
   }
   const Buffer<Sums> sums(device, 1);
   const std::unique_ptr<Loss> loss = MakeLoss(model, device);
-  loss->Compute(heads, {kSize, kImages, batch.images.data(), batch.targets.data()},
+  loss->Compute(heads,
+                {kSize, kImages, batch.images.data(), batch.targets.data()},
                 sums.data());
   Results results;
   if (!gradients) Append(results, sums.Download()[0]);
@@ -92,15 +94,19 @@ Results TryBatchNorm(Device device) {
   constexpr Size kPlane = {40, 24};
   GraphBuilder net(kChannels);
   const NodeId mish = net.BatchNorm("a", net.kInput, Activation::kMish);
-  const NodeId odd = net.BatchNorm("b", net.Slice(mish, 3, 11), Activation::kMish);
+  const NodeId odd =
+      net.BatchNorm("b", net.Slice(mish, 3, 11), Activation::kMish);
   const NodeId leaky = net.BatchNorm("c", mish, Activation::kLeakyRelu);
   const Graph graph = std::move(net).Finish({odd, leaky});
   Network network(graph, RandomWeights(graph, 0), device);
-  const Buffer<float> input(device, Noise(kImages * kPlane.Area() * kChannels, 0));
+  const Buffer<float> input(device,
+                            Noise(kImages * kPlane.Area() * kChannels, 0));
   Results results;
-  for (const Head& head : network.Forward({input.data(), kImages, kPlane}, kImages)) {
+  for (const Head& head :
+       network.Forward({input.data(), kImages, kPlane}, kImages)) {
     const size_t count = head.Offset(kImages, 0);
-    CopyBytes(device, head.gradients, Noise(count, 1).data(), count * sizeof(float));
+    CopyBytes(device, head.gradients, Noise(count, 1).data(),
+              count * sizeof(float));
     Append(results, Download(device, head.values, count));
   }
   network.Backward();
@@ -127,11 +133,14 @@ Results TryUpdate(const OptimizerConfig& config, Device device) {
     tally.dials.momentum = 0.5;
     network.gradients().Upload(Noise(network.gradients().size(), step));
     Buffer<ChannelSums>& sums = network.statistics().sums;
-    sums.Upload(std::vector<ChannelSums>(sums.size(), {.drift = 0.5, .spread = 2}));
+    sums.Upload(
+        std::vector<ChannelSums>(sums.size(), {.drift = 0.5, .spread = 2}));
     optimizer.Step(Buffer<Tally>(device, std::vector{tally}).data());
   }
   Results results = Minus(optimizer.Result(), start);
-  Append(results, Minus(Download(device, network.narrow_weights(), start.size()), start));
+  Append(
+      results,
+      Minus(Download(device, network.narrow_weights(), start.size()), start));
   return results;
 }
 
@@ -143,7 +152,8 @@ struct Course {
 // One step is launched, one recorded and one replayed, each on other images.
 // Only the last moves the weights: a difference in their last bit would grow
 // from step to step.
-Course TrySteps(const Experiment& experiment, const Model& model, Device device) {
+Course TrySteps(const Experiment& experiment, const Model& model,
+                Device device) {
   Learner learner(experiment, model, device, kImages);
   Batch batch = EmptyBatch(model, device);
   for (const int step : {1, 2, 3}) {
@@ -161,7 +171,8 @@ Course TrySteps(const Experiment& experiment, const Model& model, Device device)
 
 absl::Status CheckGraphs(const Experiment& experiment, const Model& model,
                          Device device) {
-  if (!device.For(Work::kLaunch).For(Work::kLoss).IsLikeCard()) return absl::OkStatus();
+  if (!device.For(Work::kLaunch).For(Work::kLoss).IsLikeCard())
+    return absl::OkStatus();
   Device without = device;
   without.on_host[static_cast<int>(Work::kLaunch)] = true;
   TuneConvolutions(false);  // The run has no use for these shapes.
@@ -173,8 +184,10 @@ absl::Status CheckGraphs(const Experiment& experiment, const Model& model,
   const double change = RelativeError(got.change, want.change);
   if (loss < 0.01 && change < 0.3) return absl::OkStatus();
   return WithHint(
-      CannotRun("steps differ on this card when they run as a CUDA graph: their "
-                "loss by {:.2g}% and their update by {:.2g}%", 100 * loss, 100 * change),
+      CannotRun(
+          "steps differ on this card when they run as a CUDA graph: their "
+          "loss by {:.2g}% and their update by {:.2g}%",
+          100 * loss, 100 * change),
       "--on-host launch does without graphs");
 }
 
@@ -184,12 +197,15 @@ absl::Status CheckSteps(const Experiment& experiment, const Model& model,
                         Device device) {
   for (const bool gradients : {false, true}) {
     RETURN_IF_ERROR(CheckOnHost(
-        device, Work::kLoss, [&](Device on) { return TryLoss(model, on, gradients); }, 0.01));
+        device, Work::kLoss,
+        [&](Device on) { return TryLoss(model, on, gradients); }, 0.01));
   }
-  RETURN_IF_ERROR(CheckOnHost(device, "batch norm's kernels", TryBatchNorm, 0.02));
+  RETURN_IF_ERROR(
+      CheckOnHost(device, "batch norm's kernels", TryBatchNorm, 0.02));
   RETURN_IF_ERROR(CheckOnHost(
       device, "the optimiser's kernels",
-      [&](Device on) { return TryUpdate(experiment.training.optimizer, on); }, 0.02));
+      [&](Device on) { return TryUpdate(experiment.training.optimizer, on); },
+      0.02));
   return CheckGraphs(experiment, model, device);
 }
 

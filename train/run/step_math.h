@@ -40,7 +40,7 @@ struct Tally {
 
   // Of the step under way.
   Dials dials;
-  Sums strays = {};  // The first counts gradients that are not finite.
+  Sums strays = {};      // The first counts gradients that are not finite.
   int step_is_good = 1;  // Or 0.
 };
 

@@ -197,7 +197,8 @@ absl::Status Lead(Team& team, const TrainOptions& options) {
   Scribe scribe(job.input);
   std::string model;
   absl::Status outcome = team.Guard([&]() -> absl::Status {
-    RETURN_IF_ERROR(CheckClassesAreTaught(job.input.training, job.input.validation));
+    RETURN_IF_ERROR(
+        CheckClassesAreTaught(job.input.training, job.input.validation));
     ASSIGN_OR_RETURN(job.device, OpenDevice(options.device));
     RETURN_IF_ERROR(ChooseStart(job, folder, team.ranks()));
     Briefing{job.identity, job.device.cuda,

@@ -23,12 +23,14 @@ thread_local int allocations_left = 0;
 
 // Torch's allocator calls this, and so meets the failure as it would a real
 // one.
-extern "C" int posix_memalign(void** memory, size_t alignment,
+extern "C" int posix_memalign(void** memptr, size_t alignment,
                               size_t size) noexcept {
-  if (size >= 20'000 && allocations_left > 0 && --allocations_left == 0)
-    return ENOMEM;
-  *memory = memalign(alignment, size);
-  return *memory ? 0 : ENOMEM;
+  if (size >= 20'000 && allocations_left > 0) {
+    --allocations_left;
+    if (allocations_left == 0) return ENOMEM;
+  }
+  *memptr = memalign(alignment, size);
+  return *memptr ? 0 : ENOMEM;
 }
 
 namespace ds {
