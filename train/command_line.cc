@@ -12,6 +12,7 @@
 #include "base/console.h"
 #include "formats/source_flags.h"
 #include "train/compute/device.h"
+#include "train/tasks/audit.h"
 #include "train/tasks/evaluate.h"
 #include "train/tasks/export.h"
 #include "train/tasks/inference.h"
@@ -22,13 +23,15 @@ namespace ds {
 namespace {
 
 constexpr char kExamples[] = R"(Examples:
-  dstrain spec.txt                       train; the same command resumes
-  dstrain spec.txt --time-limit 600      fit the whole schedule into ten minutes
+  dstrain dataset/                       train; the same command resumes
+  dstrain dataset/ --time-limit 600      fit the whole schedule into ten minutes
+  dstrain spec.txt                       train as a spec says, TAO's too
   dstrain spec.txt --gpus 4              train on four cards
   dstrain spec.txt --set training_config.num_epochs=120
   dstrain yolo_v4 train -e spec.txt -r results --mount ~/data=/workspace/data
   dstrain evaluate dataset/ -m MODEL --split test
   dstrain inference -i photos/ -m MODEL -r found/
+  dstrain audit dataset/ -m MODEL        find missing, wrong and loose labels
   dstrain export -m MODEL
   dstrain train --help                   a task's flags)";
 
@@ -97,6 +100,20 @@ void AddTeamFlags(CLI::App& task, TeamOptions& team) {
       ->delimiter(',');
 }
 
+void AddGateFlags(CLI::App& task, GateOptions& gate) {
+  task.add_flag("--skip-invalid", gate.skip_invalid,
+                "Leave out and list the images with faults");
+  task.add_option_function<std::string>(
+          "--unlabelled",
+          [&gate](const std::string& choice) {
+            gate.unlabelled =
+                choice == "skip" ? Unlabelled::kSkip : Unlabelled::kBackground;
+          },
+          "What images without a label file are")
+      ->type_name("background|skip")
+      ->check(CLI::IsMember({"background", "skip"}).description(""));
+}
+
 void AddSpecFlags(CLI::App& task, SpecRequest& spec) {
   task.add_option("--set", spec.overrides, "Change a field of the spec")
       ->type_name("a[0].b=VALUE")
@@ -105,17 +122,7 @@ void AddSpecFlags(CLI::App& task, SpecRequest& spec) {
                   "Where a container's path is on this machine")
       ->type_name("HOST=CONTAINER")
       ->allow_extra_args(false);
-  task.add_flag("--skip-invalid", spec.gate.skip_invalid,
-                "Leave out and list the images with faults");
-  task.add_option_function<std::string>(
-          "--unlabelled",
-          [&spec](const std::string& choice) {
-            spec.gate.unlabelled =
-                choice == "skip" ? Unlabelled::kSkip : Unlabelled::kBackground;
-          },
-          "What images without a label file are")
-      ->type_name("background|skip")
-      ->check(CLI::IsMember({"background", "skip"}).description(""));
+  AddGateFlags(task, spec.gate);
 }
 
 void AddShortcutFlags(CLI::App& task, SpecRequest& spec) {
@@ -152,11 +159,18 @@ Task AddTrain(CLI::App& app, const std::vector<std::string>& arguments) {
   options->team.arguments = arguments;
   CLI::App& task = AddTask(app, "train", "Train a detector (the default task)");
   task.add_option("spec,-e,--experiment_spec_file", options->spec.path,
-                  "The training spec")
-      ->type_name("SPEC")
+                  "A dataset, or a training spec")
+      ->type_name("SRC|SPEC")
       ->required();
+  task.add_option_function<std::string>(
+          "--model",
+          [options](const std::string& name) { options->model = name.back(); },
+          "For a dataset. Default: s, or n with --weights none")
+      ->type_name("dsnet-n|s|m")
+      ->check(CLI::IsMember({"dsnet-n", "dsnet-s", "dsnet-m", "n", "s", "m"})
+                  .description(""));
   task.add_option("-r,--results_dir", options->results,
-                  "Default: runs/NAME, after the spec")
+                  "Default: runs/NAME, after the dataset or the spec")
       ->type_name("DIR");
   AddSpecFlags(task, options->spec);
   AddShortcutFlags(task, options->spec);
@@ -181,6 +195,7 @@ Task AddTrain(CLI::App& app, const std::vector<std::string>& arguments) {
   task.add_option("-n,--model_name", options->model_name,
                   "Also save the model as weights/NAME.safetensors")
       ->type_name("NAME");
+  AddSourceFlags(task, options->source, "Reading a dataset");
   return [options, &app] {
     options->team.uses_cards = options->device != "cpu";
     options->team.shares_cores = app.count("--threads") == 0;
@@ -231,6 +246,37 @@ Task AddEvaluate(CLI::App& app) {
   task.add_option("-b,--batch_size")->group("");
   task.add_flag("-v,--verbose")->group("");
   return [options] { return RunEvaluate(*options); };
+}
+
+Task AddAudit(CLI::App& app) {
+  const auto options = std::make_shared<AuditOptions>();
+  CLI::App& task =
+      AddTask(app, "audit",
+              "Find missing, wrong and loose labels with a trained model");
+  task.footer(
+      "Example: dstrain audit dataset/ -m "
+      "runs/dataset/weights/best.safetensors");
+  task.add_option("SRC", options->source, "A dataset")
+      ->type_name("")
+      ->required();
+  task.add_option("-m,--model_path", options->model_path, "The model")
+      ->type_name("MODEL")
+      ->required();
+  task.add_option("--split", options->split, "Default: all")
+      ->type_name("train|val|test|all");
+  task.add_option("--format", options->format, "As dslint's")
+      ->type_name("text|json|sarif|github")
+      ->check(
+          CLI::IsMember({"text", "json", "sarif", "github"}).description(""));
+  task.add_flag("--all", options->all,
+                "Print every finding, not the first few");
+  task.add_option("--report", options->report,
+                  "The page of pictures. Default: " + options->report)
+      ->type_name("FILE.html");
+  AddGateFlags(task, options->gate);
+  AddDeviceFlag(task, options->device);
+  AddSourceFlags(task, options->source_options, "Reading");
+  return [options] { return RunAudit(*options); };
 }
 
 Task AddInference(CLI::App& app) {
@@ -410,13 +456,14 @@ void JoinCardIndices(std::vector<std::string>& arguments) {
 }  // namespace
 
 int RunDstrain(std::vector<std::string> arguments) {
-  CLI::App app("Trains object detectors from TAO's specs, on CUDA or the CPU.",
-               "dstrain");
+  CLI::App app(
+      "Trains object detectors from a dataset or a spec, on CUDA or the CPU.",
+      "dstrain");
   AddCommonFlags(app);
   const std::map<std::string, Task> tasks = {
       {"train", AddTrain(app, arguments)}, {"evaluate", AddEvaluate(app)},
       {"inference", AddInference(app)},    {"prune", AddPrune(app)},
-      {"export", AddExport(app)},
+      {"export", AddExport(app)},          {"audit", AddAudit(app)},
   };
   app.footer(kExamples);
   app.require_subcommand(1);

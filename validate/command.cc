@@ -15,9 +15,8 @@
 #include "validate/lint_paths.h"
 #include "validate/output/diff.h"
 #include "validate/output/html.h"
-#include "validate/output/machine.h"
+#include "validate/output/print.h"
 #include "validate/output/reference.h"
-#include "validate/output/text.h"
 #include "validate/rules/tables.h"
 
 namespace ds {
@@ -126,22 +125,9 @@ absl::Status Explain(const std::string& pattern) {
 }
 
 absl::Status Print(const LintResult& result, const Flags& flags) {
-  if (flags.format == "json") {
-    PrintJson(stdout, result.findings, result.summary);
-  } else if (flags.format == "sarif") {
-    PrintSarif(stdout, result.findings);
-  } else {
-    if (flags.format == "github") {
-      PrintGithubAnnotations(stdout, result.findings);
-    } else {
-      fmt::print(
-          "{}", FindingsAsText(result.findings, flags.request.context,
-                               {.color = UsesColor(stdout), .all = flags.all}));
-    }
-    for (const std::string& line : result.summary.Lines())
-      fmt::print("{}\n", line);
-  }
-  if (std::fflush(stdout) != 0) return ErrnoError("write", "standard output");
+  RETURN_IF_ERROR(PrintFindings(result.findings, result.summary,
+                                flags.request.context, flags.format,
+                                flags.all));
   if (flags.report.empty()) return absl::OkStatus();
   std::vector<const Dataset*> datasets;
   for (const std::unique_ptr<Linter>& linter : result.linters) {
@@ -239,11 +225,7 @@ absl::Status Run(Flags& flags) {
     for (const std::string& pattern : *patterns)
       RETURN_IF_ERROR(CheckRulePattern(pattern));
   }
-  if (!flags.report.empty() &&
-      !LowerCase(ExtensionOf(flags.report)).starts_with(".htm")) {
-    return CannotRun("--report needs a name that ends in .html, not {}",
-                     flags.report);
-  }
+  if (!flags.report.empty()) RETURN_IF_ERROR(CheckReportName(flags.report));
   if (request.paths.empty()) request.paths = {"."};
   if (!flags.baseline.empty()) request.baseline = flags.baseline;
 

@@ -58,6 +58,13 @@ struct Related {
   const Object* object = nullptr;
 };
 
+// What a trained model sees where it doubts the labels.
+struct Sighting {
+  Box box;
+  std::string name;     // Of the class.
+  float suspicion = 0;  // From 0 to 1. Within a rule, the highest come first.
+};
+
 // A reporter fills in the rule, its defaults and the place. A check chains the
 // setters for the rest:
 //   report.At(place, "{} have no label", ...).Count(n).Grade(Severity::kNote);
@@ -72,6 +79,7 @@ struct Finding {
   int64_t count = 1;  // How many files, boxes or fields it stands for.
   std::vector<Related> related;
   std::optional<Fix> fix;
+  std::optional<Sighting> sighting;
 
   // What it concerns. All are null for a spec, the last two for a whole
   // dataset.

@@ -42,7 +42,7 @@ struct SpecEvidence {
   // What fields stand for here: absolute paths, and the one reading that fits.
   std::map<const SpecNode*, std::string> resolved;
   // Null unless every source could be opened. A training spec's has the
-  // experiment's classes, and each sample is of kTrainSplit or kValSplit.
+  // experiment's classes, and each sample has a split.
   Evidence* data = nullptr;
   std::vector<SourceClass> source_classes;
   // The training source of each label file or shard, unless it is the first.

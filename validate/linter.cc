@@ -102,6 +102,7 @@ void SortFindings(std::vector<Finding>& findings) {
   for (const Rule* rule : AllRules()) ranks.emplace(rule, ranks.size());
   const auto key = [&](const Finding& f) {
     return std::tuple(-static_cast<int>(f.severity), ranks[f.rule],
+                      f.sighting ? -f.sighting->suspicion : 0,
                       std::string_view(f.at.path), f.at.line, f.at.column,
                       f.span.offset, std::string_view(f.message));
   };

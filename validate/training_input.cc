@@ -42,10 +42,20 @@ std::vector<std::string> OverridesOf(const SpecRequest& request,
   return overrides;
 }
 
+absl::StatusOr<Spec> ChosenSpec(const SpecRequest& request) {
+  Spec spec = {.path = request.path, .kind = SpecKind::kDsnet};
+  spec.tree.schema = &SchemaOf(spec.kind);
+  for (const std::string& assignment : request.chosen) {
+    RETURN_IF_ERROR(ApplyOverride(assignment, spec));
+  }
+  return spec;
+}
+
 absl::StatusOr<Spec> ReadRequest(const SpecRequest& request,
                                  bool (*fits)(SpecKind),
                                  std::string_view wanted) {
-  ASSIGN_OR_RETURN(Spec spec, ReadSpec(request.path));
+  ASSIGN_OR_RETURN(Spec spec, request.chosen.empty() ? ReadSpec(request.path)
+                                                     : ChosenSpec(request));
   // The rules refuse an unsupported spec in better words.
   if (spec.kind == SpecKind::kUnsupported) return spec;
   if (!fits(spec.kind)) {
@@ -132,7 +142,7 @@ absl::Status EnsureValidation(Dataset& dataset, uint64_t seed,
                  Counted(dataset.samples.size(), "image")),
         "add different images, or name a validation source");
   }
-  Notice("the spec has no validation data: holding out {} of {}",
+  Notice("there is no validation data: holding out {} of {}",
          WithCommas(held_out), Counted(dataset.samples.size(), "image"));
   return absl::OkStatus();
 }
@@ -164,7 +174,7 @@ absl::StatusOr<TrainingInput> Divide(const Admitted& admitted,
   for (Sample& sample : data.samples) {
     if (sample.split == kValSplit) {
       input.validation.samples.push_back(std::move(sample));
-    } else if (with_training) {
+    } else if (with_training && sample.split == kTrainSplit) {
       const auto source = evidence.source_of.find(sample.label_path);
       input.source_of.push_back(
           source == evidence.source_of.end() ? 0 : source->second);

@@ -23,6 +23,9 @@ struct SpecRequest {
   std::string weights;        // --weights FILE|hf:NAME|none
   std::optional<Size> size;   // --size
   std::optional<int> epochs;  // --epochs
+  // If there are any, `path` is a dataset, and these assignments make the dsnet
+  // spec for it. They apply first.
+  std::vector<std::string> chosen;
 };
 
 struct TrainingInput {

@@ -19,6 +19,13 @@ struct DataSource {
   std::string records;       // A glob, or empty for KITTI folders.
   std::string label_folder;  // For KITTI folders.
   std::string image_folder;
+  // In place of records or KITTI folders: any source that dsprep reads, and
+  // what overrides discovery in it besides `image_folder`.
+  std::string dataset;
+  std::string format;
+  std::string labels;
+  std::string names;
+  std::string voc_origin;
   float weight = 1;  // Multiplies the loss of its images.
 
   bool operator==(const DataSource&) const = default;
@@ -93,9 +100,31 @@ struct AffineAugmentation {
   bool operator==(const AffineAugmentation&) const = default;
 };
 
+// dsnet's augmentation. An image is shown at about the scale that fits it to
+// the input, and in a mosaic each tile is a crop at that scale.
+struct CropAugmentation {
+  float hue = 0;
+  float saturation = 1;
+  float exposure = 1;
+  float horizontal_flip = 0;
+  float vertical_flip = 0;
+  float zoom = 1;  // The most that the scale is multiplied or divided by.
+  float mosaic_probability = 0;
+  float small_share = 0;  // Of the run: its start, on a smaller input.
+  float calm_share = 0;   // Its end, without mosaics and with less zoom.
+
+  bool operator==(const CropAugmentation&) const = default;
+};
+
 enum class Activation { kNone, kRelu, kLeakyRelu, kMish };
 
-enum class BackboneKind { kResNet, kDarkNet, kCspDarkNet, kCspDarkNetTiny };
+enum class BackboneKind {
+  kResNet,
+  kDarkNet,
+  kCspDarkNet,
+  kCspDarkNetTiny,
+  kSlim
+};
 
 struct BackboneConfig {
   BackboneKind kind = BackboneKind::kResNet;
@@ -106,7 +135,7 @@ struct BackboneConfig {
   bool all_projections = true;
   bool pooling = false;
   // A ResNet with torchvision's strides and shortcuts, for weights that were
-  // trained with them. No spec sets it.
+  // trained with them. No spec of TAO's sets it.
   bool torchvision = false;
   std::vector<int> frozen_blocks;
   bool frozen_batch_norm = false;
@@ -182,8 +211,17 @@ struct DetectNetConfig {
   bool operator==(const DetectNetConfig&) const = default;
 };
 
+struct DsnetConfig {
+  float score_threshold = 0.001;
+  float nms_iou = 0.65;
+  int top_k = 100;
+  int nms_score_bits = 0;
+
+  bool operator==(const DsnetConfig&) const = default;
+};
+
 struct ScheduleConfig {
-  enum class Kind { kAnnealing, kCosine, kAnnealOnPlateau };
+  enum class Kind { kAnnealing, kCosine, kAnnealOnPlateau, kLinear };
 
   Kind kind = Kind::kAnnealing;
   double min_rate = 0;
@@ -212,6 +250,9 @@ struct OptimizerConfig {
   float l2 = 0;
   bool regularize_biases = false;
   bool average_weights = false;  // model_ema.
+  // Muon updates each kernel that a batch norm follows, and `kind` the rest.
+  bool muon = false;
+  float backbone_share = 1;  // Of Muon's rate, for the backbone's kernels.
 
   bool operator==(const OptimizerConfig&) const = default;
 };
@@ -274,9 +315,10 @@ struct Experiment {
   std::vector<std::string> classes;  // In the network's order.
   DataConfig data;
   InputConfig input;
-  std::variant<JitterAugmentation, AffineAugmentation> augmentation;
+  std::variant<JitterAugmentation, AffineAugmentation, CropAugmentation>
+      augmentation;
   BackboneConfig backbone;
-  std::variant<YoloConfig, DetectNetConfig> detector;
+  std::variant<YoloConfig, DetectNetConfig, DsnetConfig> detector;
   TrainingConfig training;
   EvaluationConfig evaluation;
 

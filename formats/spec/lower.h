@@ -24,7 +24,7 @@ Inference LowerInference(const Spec& spec);
 struct Landmarks {
   explicit Landmarks(const Spec& spec);
 
-  Field network;  // The block with `arch`.
+  Field network;  // The block with `arch`, or dsnet's with `size`.
   Field depth;
   Field data;
   std::vector<Field> training_sources;

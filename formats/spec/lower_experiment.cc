@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/spec/anchor_text.h"
 #include "formats/spec/lower.h"
+#include "formats/spec/lower_dsnet.h"
 
 namespace ds {
 namespace {
@@ -17,7 +18,8 @@ Field NetworkBlock(const Field& root) {
   if (root.Knows("yolov4_config") && root["yolov4_config"].present()) {
     return root["yolov4_config"];
   }
-  return root.FirstOf({"yolov3_config", "yolo_config", "model_config"});
+  return root.FirstOf(
+      {"yolov3_config", "yolo_config", "model_config", "dsnet_config"});
 }
 
 Field WeightsField(const Field& root) {
@@ -36,6 +38,11 @@ DataSource LowerSource(const Field& source) {
                         .image_folder = source["image_directory_path"].Text()};
   if (source.Knows("label_directory_path")) {
     lowered.label_folder = source["label_directory_path"].Text();
+    lowered.dataset = source["dataset_path"].Text();
+    lowered.format = source["format"].Text();
+    lowered.labels = source["labels_path"].Text();
+    lowered.names = source["names_path"].Text();
+    lowered.voc_origin = source["voc_origin"].Text();
   } else {
     lowered.weight = source["source_weight"].Float();
   }
@@ -136,11 +143,14 @@ BackboneConfig LowerBackbone(const Landmarks& at) {
   if (backbone.kind != BackboneKind::kResNet) {
     backbone.activation = Activation::kLeakyRelu;
   }
-  for (const Field& block : at.network.All("freeze_blocks")) {
+  return backbone;
+}
+
+void LowerFreezing(const Field& network, BackboneConfig& backbone) {
+  for (const Field& block : network.All("freeze_blocks")) {
     backbone.frozen_blocks.push_back(block.Int());
   }
-  backbone.frozen_batch_norm = at.network["freeze_bn"].Bool();
-  return backbone;
+  backbone.frozen_batch_norm = network["freeze_bn"].Bool();
 }
 
 // Sets the input's channels and fit as well.
@@ -366,11 +376,31 @@ void LowerDetectNet(const Field& root, Experiment& experiment) {
   experiment.detector = std::move(detector);
 }
 
+void LowerTaoDialect(const Spec& spec, const Landmarks& at,
+                     Experiment& experiment) {
+  const Field root = spec.root();
+  const Field training = root["training_config"];
+  experiment.backbone = LowerBackbone(at);
+  experiment.training.schedule = LowerSchedule(training["learning_rate"]);
+  experiment.training.optimizer = LowerOptimizer(training);
+  if (spec.kind == SpecKind::kYolo) {
+    LowerJitter(root["augmentation_config"], experiment);
+  } else {
+    LowerAffine(root["augmentation_config"], experiment);
+  }
+  if (spec.kind == SpecKind::kTlt2Yolo) SetUsualMean(experiment.input);
+  if (spec.kind == SpecKind::kDetectNet) {
+    LowerDetectNet(root, experiment);
+  } else {
+    LowerYolo(root, at.network, experiment);
+  }
+}
+
 }  // namespace
 
 Landmarks::Landmarks(const Spec& spec)
     : network(NetworkBlock(spec.root())),
-      depth(network.FirstOf({"nlayers", "num_layers"})),
+      depth(network.FirstOf({"nlayers", "num_layers", "size"})),
       data(spec.root()["dataset_config"]),
       training_sources(data.All("data_sources")),
       validation_sources(data.All(
@@ -402,24 +432,17 @@ Experiment LowerExperiment(const Spec& spec) {
           std::clamp<double>(root["random_seed"].Number(), 0, UINT32_MAX)),
       .data = LowerData(at),
       .input = {.size = {at.width.Int(), at.height.Int()}},
-      .backbone = LowerBackbone(at),
+
       .training = {.batch_size = training["batch_size_per_gpu"].Int(),
                    .epochs = training["num_epochs"].Int(),
                    .checkpoint_interval = training["checkpoint_interval"].Int(),
-                   .schedule = LowerSchedule(training["learning_rate"]),
-                   .optimizer = LowerOptimizer(training),
                    .start = LowerStart(at)}};
-  if (spec.kind == SpecKind::kYolo) {
-    LowerJitter(root["augmentation_config"], experiment);
+  if (spec.kind == SpecKind::kDsnet) {
+    LowerDsnet(root, experiment);
   } else {
-    LowerAffine(root["augmentation_config"], experiment);
+    LowerTaoDialect(spec, at, experiment);
   }
-  if (spec.kind == SpecKind::kTlt2Yolo) SetUsualMean(experiment.input);
-  if (spec.kind == SpecKind::kDetectNet) {
-    LowerDetectNet(root, experiment);
-  } else {
-    LowerYolo(root, at.network, experiment);
-  }
+  LowerFreezing(at.network, experiment.backbone);
   return experiment;
 }
 

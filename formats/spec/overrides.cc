@@ -205,20 +205,21 @@ std::vector<std::string> WeightsOverrides(const Spec& spec,
 
 std::vector<std::string> SizeOverrides(const Spec& spec, Size size) {
   const Landmarks at(spec);
-  const std::string block = spec.kind == SpecKind::kYolo
-                                ? "augmentation_config"
-                                : "augmentation_config.preprocessing";
+  const bool is_flat =
+      spec.kind == SpecKind::kYolo || spec.kind == SpecKind::kDsnet;
+  const std::string block =
+      is_flat ? "augmentation_config" : "augmentation_config.preprocessing";
   std::vector<std::string> overrides = {
       fmt::format("{}.{}={}", block, at.width.name(), size.width),
       fmt::format("{}.{}={}", block, at.height.name(), size.height)};
-  if (spec.kind != SpecKind::kYolo) {
+  if (!is_flat) {
     for (const char* rest :
          {"enable_auto_resize=true", "crop_left=", "crop_top=", "crop_right=",
           "crop_bottom=", "scale_width=", "scale_height="}) {
       overrides.push_back(fmt::format("{}.{}", block, rest));
     }
   }
-  if (spec.kind == SpecKind::kDetectNet || at.width.Int() <= 0 ||
+  if (!at.network.Knows(kAnchorFields[0]) || at.width.Int() <= 0 ||
       at.height.Int() <= 0) {
     return overrides;
   }

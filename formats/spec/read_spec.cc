@@ -18,6 +18,7 @@ struct Marker {
 // In order of precedence: an experiment may hold a conversion, and the blocks
 // at the end decide only when the telling one is misspelt.
 constexpr Marker kMarkers[] = {
+    {"dsnet_config", SpecKind::kDsnet},
     {"yolov3_config", SpecKind::kYolo},
     {"yolov4_config", SpecKind::kYolo},
     {"yolo_config", SpecKind::kTlt2Yolo},
@@ -70,8 +71,8 @@ absl::StatusOr<Spec> ParseSpec(std::string path, std::string text) {
   if (!found) {
     return WithHint(
         BadInput({path}, "not a spec for a network or task that dskit knows"),
-        "a spec opens yolov3_config, yolov4_config, cost_function_config, "
-        "inferencer_config, kitti_config or coco_config");
+        "a spec opens dsnet_config, yolov3_config, yolov4_config, "
+        "cost_function_config, inferencer_config, kitti_config or coco_config");
   }
   const auto& [marker, name] = *found;
   Spec spec = {std::move(path), std::move(text), marker.kind};

@@ -8,7 +8,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
-#include "formats/spec/schema/yolo.pb.h"
+#include "formats/spec/schema/dsnet.pb.h"
 
 namespace ds {
 namespace {
@@ -112,7 +112,7 @@ const FieldSchema& SchemaOf() {
 
 bool IsExperiment(SpecKind kind) {
   return kind == SpecKind::kYolo || kind == SpecKind::kTlt2Yolo ||
-         kind == SpecKind::kDetectNet;
+         kind == SpecKind::kDetectNet || kind == SpecKind::kDsnet;
 }
 
 bool Interval::Contains(double value) const {
@@ -147,6 +147,8 @@ const FieldSchema& SchemaOf(SpecKind kind) {
       return SchemaOf<schema::yolo::Tlt2Experiment>();
     case SpecKind::kDetectNet:
       return SchemaOf<schema::detectnet::Experiment>();
+    case SpecKind::kDsnet:
+      return SchemaOf<schema::dsnet::Experiment>();
     case SpecKind::kInference:
       return SchemaOf<schema::detectnet::Inference>();
     case SpecKind::kUnsupported:

@@ -14,6 +14,7 @@ enum class SpecKind {
   kYolo,
   kTlt2Yolo,
   kDetectNet,
+  kDsnet,
   kInference,
   kUnsupported,  // For another of TAO's networks or tools. It has no fields.
 };

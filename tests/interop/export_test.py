@@ -20,6 +20,7 @@ DETECTORS = {
     "tiny": (specs.yolo(4, 'arch: "cspdarknet_tiny"', heads=2), 2),
     "tiny_3l": (specs.yolo(4, 'arch: "cspdarknet_tiny_3l"'), 2),
     "detectnet": (specs.detectnet("DBSCAN"), 20),
+    "dsnet": (specs.DSNET, 10),
 }
 
 
@@ -90,11 +91,12 @@ def test_the_first_and_the_last_opset_run_at_a_fixed_batch(folder, opset):
     assert (boxes.shape, scores.shape) == ((3, 200, 4), (3, 200, 3))
 
 
-def test_tensorrts_node_gets_the_same_boxes_as_fractions(folder):
-    model = trained(folder, "tiny")
-    run(folder, f"dstrain export -m {model} -o plain.onnx")
-    run(folder, f"dstrain export -m {model} -o deepstream/model.onnx --gen_ds_config")
-    file = onnx.load(folder / "deepstream/model.onnx")
+@pytest.mark.parametrize("name", ["tiny", "dsnet"])
+def test_tensorrts_node_gets_the_same_boxes_as_fractions(folder, name):
+    model = trained(folder, name)
+    run(folder, f"dstrain export -m {model} -o {name}.onnx")
+    run(folder, f"dstrain export -m {model} -o {name}_deepstream/model.onnx --gen_ds_config")
+    file = onnx.load(folder / f"{name}_deepstream/model.onnx")
     nms = file.graph.node.pop()
     assert nms.op_type == "BatchedNMSDynamic_TRT"
     assert [it.name for it in file.graph.output] == list(nms.output)
@@ -104,7 +106,7 @@ def test_tensorrts_node_gets_the_same_boxes_as_fractions(folder):
     file.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, nms.input))
     batch = np.random.default_rng(1).normal(0, 50, (1, 3, specs.HEIGHT, specs.WIDTH))
     boxes, scores = Client(file.SerializeToString()).run(batch.astype(np.float32))
-    pixels, chances = Client(folder / "plain.onnx").run(batch.astype(np.float32))
+    pixels, chances = Client(folder / f"{name}.onnx").run(batch.astype(np.float32))
     size = np.tile([specs.WIDTH, specs.HEIGHT], 2)
     np.testing.assert_allclose(boxes, pixels[:, :, None] / size, rtol=1e-4, atol=1e-4)
     np.testing.assert_allclose(scores, chances[..., None], atol=1e-6)

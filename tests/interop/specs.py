@@ -18,6 +18,15 @@ TRAINING = """
 """
 
 
+DSNET = f"""
+dsnet_config {{ size: "n" {each_class("classes: NAME")} }}
+dataset_config {{ data_sources {{ dataset_path: "rec" }} }}
+augmentation_config {{ output_width: {WIDTH} output_height: {HEIGHT} }}
+training_config {{ batch_size_per_gpu: 4 num_epochs: 100 learning_rate: 0.004 }}
+nms_config {{ confidence_threshold: 0.001 clustering_iou_threshold: 0.5 top_k: 60 }}
+"""
+
+
 def yolo(version, network, heads=3):
     anchors = ['"[(70, 60), (50, 70)]"', '"[(40, 44), (34, 28)]"', '"[(20, 24), (16, 12)]"']
     shapes = zip(["big", "mid", "small"][:heads], anchors, strict=False)

@@ -168,6 +168,15 @@ evaluation_config {
 )") + "}\n";
 }
 
+std::string DsnetSpecText() {
+  return R"(dsnet_config { size: "n" classes: ["triangle", "circle", "square"] }
+dataset_config { data_sources { dataset_path: "data" } }
+augmentation_config { output_width: 128 output_height: 96 }
+training_config { batch_size_per_gpu: 4 num_epochs: 20 learning_rate: 0.004 }
+nms_config { clustering_iou_threshold: 0.65 top_k: 100 }
+)";
+}
+
 std::string ConversionSpecText() {
   return R"(kitti_config {
   root_directory_path: "data"

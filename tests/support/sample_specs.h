@@ -14,6 +14,9 @@ std::string YoloSpecText();
 std::string Tlt2YoloSpecText();
 std::string DetectNetSpecText();
 
+// dsnet-n on the dataset in data/.
+std::string DsnetSpecText();
+
 // From the KITTI folders below data/.
 std::string ConversionSpecText();
 

@@ -40,6 +40,16 @@ inline Experiment TinyExperiment(int classes = 3, int heads = 2) {
   return YoloExperiment(4, BackboneKind::kCspDarkNetTiny, 0, classes, heads);
 }
 
+inline Experiment DsnetExperiment(int classes = 3) {
+  Experiment experiment = BaseExperiment(classes);
+  experiment.input.mean = {124, 116, 104};
+  experiment.input.scale = 1.f / 58;
+  experiment.backbone = {.kind = BackboneKind::kSlim, .all_projections = false};
+  experiment.detector = DsnetConfig();
+  experiment.training.optimizer.muon = true;
+  return experiment;
+}
+
 inline Experiment DetectNetExperiment(int depth, int classes = 3,
                                       bool all_projections = true) {
   Experiment experiment = BaseExperiment(classes);

@@ -26,6 +26,7 @@ template void CudaForEach(int64_t, const UpdateStatistics&);
   template void CudaForEach(int64_t, const Update<Rule, Float16>&)
 DS_UPDATES(Adam<false>);
 DS_UPDATES(Adam<true>);
+DS_UPDATES(Proposed);
 DS_UPDATES(Sgd);
 DS_UPDATES(RmsProp);
 

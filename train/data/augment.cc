@@ -9,6 +9,7 @@ namespace {
 
 constexpr double kSmallestInput = 0.6;
 constexpr double kLargestInput = 1.5;
+constexpr double kEarlyInput = 0.7;
 
 // Mirrors an image in itself, by chance.
 Affine DrawFlips(Size size, float horizontal, float vertical, Random& random) {
@@ -18,15 +19,35 @@ Affine DrawFlips(Size size, float horizontal, float vertical, Random& random) {
   return Mapping(WholeImage(size), mirrored);
 }
 
-// Adds the tile, and the boxes that it shows at more than `min_box`.
+// Calls add(sample, area) for the whole input or, by chance, for the four tiles
+// of a mosaic, none of which has less than the share `least` of a side.
+void LayOutTiles(const TileSamples& samples, Size input, float chance,
+                 float least, Random& random, const auto& add) {
+  const Box all = WholeImage(input);
+  if (!random.Chance(chance)) return add(samples[0], all);
+  const auto cut = [&](float side) {
+    return Clamp(std::round(side * random.Uniform(least, 1 - least)), 1,
+                 side - 1);
+  };
+  const float x = cut(all.x_max);
+  const float y = cut(all.y_max);
+  add(samples[0], {0, 0, x, y});
+  add(samples[1], {x, 0, all.x_max, y});
+  add(samples[2], {0, y, x, all.y_max});
+  add(samples[3], {x, y, all.x_max, all.y_max});
+}
+
+// Adds the tile, and the boxes that it shows at more than `min_box` and, unless
+// they are ignore regions, to at least the share `least_shown`.
 void AddTile(const Tile& tile, const Dataset& dataset, Shape min_box,
-             Plan& plan) {
+             Plan& plan, float least_shown = 0) {
   plan.tiles.push_back(tile);
   const Sample& sample = dataset.samples[tile.sample];
   for (const Object& object : sample.objects) {
-    const Box box =
-        Intersection(MapBox(tile.to_input, sample.BoxOf(object)), tile.area);
-    if (box.Width() <= min_box.width || box.Height() <= min_box.height)
+    const Box whole = MapBox(tile.to_input, sample.BoxOf(object));
+    const Box box = Intersection(whole, tile.area);
+    if (box.Width() <= min_box.width || box.Height() <= min_box.height ||
+        (!object.ignore && box.Area() < least_shown * whole.Area()))
       continue;
     plan.targets.push_back(
         {box, object.ignore ? Target::kIgnore : object.label});
@@ -79,8 +100,8 @@ Box DrawWindow(Size image, float aspect, float jitter, Random& random) {
   return {x.low, y.low, x.high, y.high};
 }
 
-Plan Draw(const JitterAugmentation& config, const Dataset& dataset, const TileSamples& samples,
-          Size input, Random& random) {
+Plan Draw(const JitterAugmentation& config, const Dataset& dataset,
+          const TileSamples& samples, Size input, Random& random) {
   const auto factor = [&](float most) {
     const float value = random.Uniform(1, most);
     return random.Chance(0.5) ? value : 1 / value;
@@ -100,23 +121,59 @@ Plan Draw(const JitterAugmentation& config, const Dataset& dataset, const TileSa
             {input.width / 1000.f, input.height / 1000.f}, plan);
   };
 
-  const Box all = WholeImage(input);
-  if (!random.Chance(config.mosaic_probability)) {
-    add(samples[0], all);
-    return plan;
-  }
-  const auto cut = [&](float side) {
-    const float least = config.mosaic_min_ratio;
-    return Clamp(std::round(side * random.Uniform(least, 1 - least)), 1,
-                 side - 1);
-  };
-  const float x = cut(all.x_max);
-  const float y = cut(all.y_max);
-  add(samples[0], {0, 0, x, y});
-  add(samples[1], {x, 0, all.x_max, y});
-  add(samples[2], {0, y, x, all.y_max});
-  add(samples[3], {x, y, all.x_max, all.y_max});
+  LayOutTiles(samples, input, config.mosaic_probability,
+              config.mosaic_min_ratio, random, add);
   return plan;
+}
+
+Plan Draw(const CropAugmentation& config, const Dataset& dataset,
+          const TileSamples& samples, Size input, Random& random) {
+  constexpr float kStretch = 1.15;
+  constexpr float kShift = 0.1;
+  constexpr float kLeastTile = 0.2;
+  constexpr float kLeastShown = 0.2;
+  const auto factor = [&](float most) -> float {
+    return std::pow(most, random.Uniform(-1, 1));
+  };
+  // Where a side of an image starts, so that it about covers the tile's, or
+  // lies within it.
+  const auto place = [&](float low, float high, float length) -> float {
+    const float slack = high - low - length;
+    const float shift = kShift * (high - low);
+    return low + random.Uniform(std::min(slack, 0.f) - shift,
+                                std::max(slack, 0.f) + shift);
+  };
+  Plan plan;
+  const auto add = [&](int index, const Box& area) {
+    const Size size = *dataset.samples[index].size();
+    const Size fitted = FitTo(size, input, FitMode::kLetterbox).content;
+    const float zoom = factor(config.zoom);
+    const float stretch = factor(std::sqrt(std::min(kStretch, config.zoom)));
+    const float width = fitted.width * zoom * stretch;
+    const float height = fitted.height * zoom / stretch;
+    const float x = place(area.x_min, area.x_max, width);
+    const float y = place(area.y_min, area.y_max, height);
+    const Affine flips =
+        DrawFlips(size, config.horizontal_flip, config.vertical_flip, random);
+    const ColorChange color = {.hue_turns = static_cast<float>(
+                                   random.Uniform(-config.hue, config.hue)),
+                               .saturation = factor(config.saturation),
+                               .value = factor(config.exposure)};
+    AddTile({index, area,
+             Mapping(WholeImage(size), {x, y, x + width, y + height}) * flips,
+             color},
+            dataset, {1, 1}, plan, kLeastShown);
+  };
+  LayOutTiles(samples, input, config.mosaic_probability, kLeastTile, random,
+              add);
+  return plan;
+}
+
+// A run ends on images like those that the model will see.
+CropAugmentation Calmed(CropAugmentation config) {
+  config.mosaic_probability = 0;
+  config.zoom = std::sqrt(config.zoom);
+  return config;
 }
 
 // Contrast, then a turn and a stretch of the chroma plane of YIQ, then
@@ -160,8 +217,8 @@ Affine ScaleAndCrop(const AffineAugmentation& config, Size image, Size input) {
          Scaling(config.scale_width, config.scale_height);
 }
 
-Plan Draw(const AffineAugmentation& config, const Dataset& dataset, const TileSamples& samples,
-          Size input, Random& random) {
+Plan Draw(const AffineAugmentation& config, const Dataset& dataset,
+          const TileSamples& samples, Size input, Random& random) {
   const int sample = samples[0];
   Affine map = ScaleAndCrop(config, *dataset.samples[sample].size(), input);
   map = DrawFlips(input, config.horizontal_flip, config.vertical_flip, random) *
@@ -194,6 +251,11 @@ Plan Draw(const AffineAugmentation& config, const Dataset& dataset, const TileSa
   return plan;
 }
 
+double UsefulScale(const CropAugmentation& config, Size image, Size input) {
+  return config.zoom * std::min(1.0 * input.width / image.width,
+                                1.0 * input.height / image.height);
+}
+
 double UsefulScale(const JitterAugmentation& config, Size image, Size input) {
   const double fitted = std::min(1.0 * input.width / image.width,
                                  1.0 * input.height / image.height);
@@ -209,8 +271,14 @@ double UsefulScale(const AffineAugmentation& config, Size image, Size input) {
 
 }  // namespace
 
-Plan DrawPlan(const Experiment& experiment, const Dataset& dataset, const TileSamples& samples,
-              Size input, Random& random) {
+Plan DrawPlan(const Experiment& experiment, const Dataset& dataset,
+              const TileSamples& samples, Size input, Random& random,
+              double progress) {
+  if (const auto* crops =
+          std::get_if<CropAugmentation>(&experiment.augmentation);
+      crops && progress > 1 - crops->calm_share) {
+    return Draw(Calmed(*crops), dataset, samples, input, random);
+  }
   return std::visit(
       [&](const auto& config) {
         return Draw(config, dataset, samples, input, random);
@@ -230,21 +298,29 @@ bool HasMosaics(const Experiment& experiment) {
 
 std::vector<Size> InputSizes(const Experiment& experiment) {
   const Size size = experiment.input.size;
+  constexpr int kStride = 32;
+  const auto side = [](int length, double share) -> int {
+    return std::max(1L, std::lround(length * share / kStride)) * kStride;
+  };
+  if (const auto* crops =
+          std::get_if<CropAugmentation>(&experiment.augmentation);
+      crops && crops->small_share > 0) {
+    return {{side(size.width, kEarlyInput), side(size.height, kEarlyInput)},
+            size};
+  }
   const auto* config =
       std::get_if<JitterAugmentation>(&experiment.augmentation);
   if (config == nullptr || config->reshape_period == 0) return {size};
   constexpr int kCount = 12;
-  constexpr int kStride = 32;
-  const auto side = [](int length, int step) -> int {
-    const double share =
-        std::lerp(kSmallestInput, kLargestInput, step / (kCount - 1.0));
-    return std::max(1L, std::lround(length * share / kStride)) * kStride;
+  const auto share = [](int step) {
+    return std::lerp(kSmallestInput, kLargestInput, step / (kCount - 1.0));
   };
   std::vector<Size> sizes;
   sizes.reserve(kCount);
   // TAO draws the two sides independently; a lattice spreads them as evenly.
   for (int i = 0; i < kCount; ++i) {
-    sizes.push_back({side(size.width, i), side(size.height, i * 5 % kCount)});
+    sizes.push_back(
+        {side(size.width, share(i)), side(size.height, share(i * 5 % kCount))});
   }
   return sizes;
 }

@@ -1,4 +1,4 @@
-// Draws plans, in either dialect of augmentation.
+// Draws plans, in each dialect of augmentation.
 #pragma once
 
 #include <array>
@@ -14,14 +14,15 @@ namespace ds {
 // The sample of each tile. Without a mosaic only the first is shown.
 using TileSamples = std::array<int, kMostTiles>;
 
-// `input` is one of InputSizes().
+// `input` is one of InputSizes(). `progress` is the run's, from 0 to 1.
 Plan DrawPlan(const Experiment& experiment, const Dataset& dataset,
-              const TileSamples& samples, Size input, Random& random);
+              const TileSamples& samples, Size input, Random& random,
+              double progress = 0);
 
 bool HasMosaics(const Experiment& experiment);
 
-// The spec's size, or twelve that span 0.6 to 1.5 times it: each size costs
-// the convolutions some set-up.
+// The spec's size, after a smaller one if the run starts on that. Or twelve
+// that span 0.6 to 1.5 times it: each size costs the convolutions some set-up.
 std::vector<Size> InputSizes(const Experiment& experiment);
 
 // The size at which an image is worth keeping: plans seldom enlarge it more.

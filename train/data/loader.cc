@@ -58,12 +58,12 @@ class Loader::Engine {
         renderer_(options.device, input.experiment.input),
         target_outbox_(options.device, Stream::kCompute) {
     DS_CHECK(count_ > 0);
-    StartAhead();
+    StartAhead(0);
   }
 
-  absl::StatusOr<const Batch*> Next() {
+  absl::StatusOr<const Batch*> Next(double by_clock) {
     ASSIGN_OR_RETURN(Prepared prepared, ahead_.get());
-    StartAhead();
+    StartAhead(by_clock);
     batch_.size = prepared.size;
     batch_.whole_targets = prepared.whole_targets;
     batch_.shown = std::move(prepared.shown);
@@ -92,12 +92,13 @@ class Loader::Engine {
         .targets = {device, count * MostTargets(experiment, input_.training)}};
   }
 
-  void StartAhead() {
-    ahead_ = std::async(std::launch::async, [this] { return Prepare(); });
+  void StartAhead(double by_clock) {
+    ahead_ = std::async(std::launch::async,
+                        [this, by_clock] { return Prepare(by_clock); });
   }
 
-  absl::StatusOr<Prepared> Prepare() {
-    const StepDraws draws = sampler_.Next();
+  absl::StatusOr<Prepared> Prepare(double by_clock) {
+    const StepDraws draws = sampler_.Next(by_clock);
     Prepared prepared = {.size = draws.size,
                          .scenes = std::vector<Scene>(count_)};
     // Every rank plans the whole batch, to count its targets.
@@ -122,7 +123,7 @@ class Loader::Engine {
 
   Plan PlanOf(const StepDraws& draws, Draw draw) const {
     return DrawPlan(input_.experiment, input_.training, draw.samples,
-                    draws.size, draw.random);
+                    draws.size, draw.random, draws.progress);
   }
 
   // Another sample stands in for one that is unreadable, which changes `plan`.
@@ -182,6 +183,8 @@ Loader::Loader(const TrainingInput& input, const LoaderOptions& options)
 
 Loader::~Loader() = default;
 
-absl::StatusOr<const Batch*> Loader::Next() { return engine_->Next(); }
+absl::StatusOr<const Batch*> Loader::Next(double by_clock) {
+  return engine_->Next(by_clock);
+}
 
 }  // namespace ds

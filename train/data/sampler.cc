@@ -44,11 +44,14 @@ Sampler::Sampler(const TrainingInput& input, int64_t first_step)
     earlier_.push_back(SamplesOf(first_step - age));
 }
 
-StepDraws Sampler::Next() {
+StepDraws Sampler::Next(double by_clock) {
   const uint64_t seed = input_.experiment.seed;
   const uint64_t step = step_++;
   std::vector<int> samples = SamplesOf(step);
-  StepDraws draws = {SizeOf(step)};
+  const double progress = std::max(
+      by_clock,
+      1.0 * step / (StepsPerEpoch(input_) * input_.experiment.training.epochs));
+  StepDraws draws = {progress, SizeOf(step, progress)};
   for (size_t place = 0; place < samples.size(); ++place) {
     TileSamples tiles = {samples[place]};
     Random random({seed, kMosaic, step, place});
@@ -77,9 +80,12 @@ std::vector<int> Sampler::SamplesOf(int64_t step) {
   return samples;
 }
 
-Size Sampler::SizeOf(int64_t step) const {
+Size Sampler::SizeOf(int64_t step, double progress) const {
   if (sizes_.size() == 1) return sizes_.front();
   const Experiment& experiment = input_.experiment;
+  if (const auto* crops =
+          std::get_if<CropAugmentation>(&experiment.augmentation))
+    return sizes_[progress >= crops->small_share];
   const uint64_t period =
       std::get<JitterAugmentation>(experiment.augmentation).reshape_period;
   return sizes_[Random({experiment.seed, kSize, step / period})

@@ -24,6 +24,7 @@ struct Draw {
 };
 
 struct StepDraws {
+  double progress;  // Of the run, from 0 to 1.
   Size size;
   std::vector<Draw> places;
 };
@@ -33,12 +34,13 @@ class Sampler {
   // `input` must outlive it.
   Sampler(const TrainingInput& input, int64_t first_step);
 
-  StepDraws Next();
+  // `by_clock` is the run's progress, if that is further than its steps tell.
+  StepDraws Next(double by_clock = 0);
 
  private:
   // Also for steps before the first, which belong to epochs below 0.
   std::vector<int> SamplesOf(int64_t step);
-  Size SizeOf(int64_t step) const;
+  Size SizeOf(int64_t step, double progress) const;
 
   const TrainingInput& input_;
   const std::vector<Size> sizes_;

@@ -47,6 +47,7 @@ struct LossInput {
   const int* batch_targets = nullptr;
   // Where to add this slice's part of Loss::EpochSums(). May be null.
   Sums* epoch_sums = nullptr;
+  int most_targets = 0;  // No image of any step has more.
 
   // Of the batch's targets, those in this slice. For kernels only.
   DS_HOST_DEVICE float TargetShare() const {

@@ -39,6 +39,7 @@ void YoloBuilder::MoveTapsWhereTaoHasThem() {
     case BackboneKind::kCspDarkNet:
       return move_to("b3_final_trans", "b4_final_trans");
     case BackboneKind::kCspDarkNetTiny:
+    case BackboneKind::kSlim:
       return;
   }
 }

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "train/detectors/detectnet_graph.h"
+#include "train/detectors/dsnet_math.h"
 #include "train/export/onnx_layers.h"
 #include "train/export/onnx_writer.h"
 
@@ -98,29 +99,79 @@ class Exporter {
     return WriteLayers(model_, input, writer_);
   }
 
-  Json Write(const YoloConfig& config) {
-    const Size size = model_.input.size;
-    const Box whole = WholeImage(size);
-    const Shape unit =
-        options_.deepstream ? Shape{whole.x_max, whole.y_max} : Shape{1, 1};
+  // Of boxes, in pixels. DeepStream wants shares of the input.
+  Shape Unit() const {
+    const Box whole = WholeImage(model_.input.size);
+    return options_.deepstream ? Shape{whole.x_max, whole.y_max} : Shape{1, 1};
+  }
+
+  // All heads as [image][prediction][channel].
+  std::string WritePredictions(int64_t channels) {
     std::vector<std::string> heads = WriteHeads("Input");
-    Priors priors;
     for (size_t i = 0; i < heads.size(); ++i) {
-      priors.Add(config.heads[i], GridOf(i), size, unit);
-      const int64_t count = GridOf(i).Area() * config.heads[i].anchors.size();
+      const int64_t values =
+          GridOf(i).Area() *
+          model_.graph.nodes[model_.graph.outputs[i]].channels;
       heads[i] =
           writer_.Reshape(writer_.Apply("Transpose", {heads[i]},
                                         {{"perm", Integers{0, 2, 3, 1}}}),
-                          {0, count, 5 + classes_});
+                          {0, values / channels, channels});
     }
-    const std::string all = writer_.Apply("Concat", heads, {{"axis", 1}});
+    return writer_.Apply("Concat", heads, {{"axis", 1}});
+  }
+
+  std::string With(const char* op, const std::string& x, const Array& y,
+                   std::string output = "") {
+    return writer_.Apply(op, {x, writer_.Constant(y)}, {}, std::move(output));
+  }
+
+  // An edge of a box is origin + gain * exp(logit).
+  Json Write(const DsnetConfig& config) {
+    Array origin;
+    Array gain;
+    for (size_t i = 0; i < kDsnetStrides.size(); ++i) {
+      const float width = kDsnetStrides[i] / Unit().width;
+      const float height = kDsnetStrides[i] / Unit().height;
+      for (int cell = 0; cell < GridOf(i).Area(); ++cell) {
+        const int row = cell / GridOf(i).width;
+        const int column = cell % GridOf(i).width;
+        for (const float side : {-1.f, 1.f}) {
+          const float offset = 0.5f - side * kDsnetInset;
+          Priors::Append(origin, (column + offset) * width,
+                         (row + offset) * height);
+          Priors::Append(gain, side * width, side * height);
+        }
+      }
+    }
+    const int64_t count = origin.values.size() / 4;
+    origin.shape = gain.shape = {1, count, 4};
+    const std::string all = WritePredictions(kFirstScore + classes_);
+    const std::string growth =
+        writer_.Apply("Exp", {With("Min", writer_.Slice(all, 2, 0, kFirstScore),
+                                   {{1, 1, 1}, {kDsnetLargestLogit}})});
+    return WriteEnd(
+        config, count, With("Add", With("Mul", growth, gain), origin, "boxes"),
+        writer_.Apply("Sigmoid", {writer_.Slice(all, 2, kFirstScore, classes_)},
+                      {}, "scores"));
+  }
+
+  Json Write(const YoloConfig& config) {
+    Priors priors;
+    for (size_t i = 0; i < config.heads.size(); ++i)
+      priors.Add(config.heads[i], GridOf(i), model_.input.size, Unit());
+    const std::string all = WritePredictions(5 + classes_);
     const std::string boxes = DecodeBoxes(all, priors);
     const auto chances = [&](int first, int count) {
       return writer_.Apply("Sigmoid", {writer_.Slice(all, 2, first, count)});
     };
     const std::string scores = writer_.Apply(
         "Mul", {chances(4, 1), chances(5, classes_)}, {}, "scores");
-    const int64_t count = priors.origin.shape[1];
+    return WriteEnd(config, priors.origin.shape[1], boxes, scores);
+  }
+
+  // The outputs of a detector that ends in NMS, of `count` predictions.
+  Json WriteEnd(const auto& config, int64_t count, const std::string& boxes,
+                const std::string& scores) {
     if (options_.deepstream) {
       WriteNms(config, writer_.Reshape(boxes, {0, count, 1, 4}),
                writer_.Reshape(scores, {0, count, classes_, 1}));
@@ -142,23 +193,20 @@ class Exporter {
           "Gather", {predictions, writer_.IntegerConstant({first + 1, first})},
           {{"axis", 2}});
     };
-    const auto with = [&](const char* op, const std::string& x,
-                          const Array& y) {
-      return writer_.Apply(op, {x, writer_.Constant(y)});
-    };
+
     const std::string place = writer_.Apply("Sigmoid", {pair_at(0)});
     const std::string center =
-        with("Add", with("Mul", place, priors.gain), priors.origin);
+        With("Add", With("Mul", place, priors.gain), priors.origin);
     const std::string growth =
-        writer_.Apply("Exp", {with("Min", pair_at(2), {{1, 1, 1}, {8}})});
-    const std::string reach = with("Mul", growth, priors.reach);
+        writer_.Apply("Exp", {With("Min", pair_at(2), {{1, 1, 1}, {8}})});
+    const std::string reach = With("Mul", growth, priors.reach);
     return writer_.Apply("Concat",
                          {writer_.Apply("Sub", {center, reach}),
                           writer_.Apply("Add", {center, reach})},
                          {{"axis", 2}}, "boxes");
   }
 
-  void WriteNms(const YoloConfig& config, const std::string& boxes,
+  void WriteNms(const auto& config, const std::string& boxes,
                 const std::string& scores) {
     const std::vector<std::string> outputs = {"BatchedNMS", "BatchedNMS_1",
                                               "BatchedNMS_2", "BatchedNMS_3"};

@@ -78,6 +78,29 @@ class Backbone {
     return {transitions[3], transitions[4], Unit("conv_5", x, 512, 3)};
   }
 
+  // A ResNet for a few cores: it starts at stride 4, where layers stop waiting
+  // for memory, and is narrow.
+  Features Slim() {
+    NodeId x = Unit("stem", GraphBuilder::kInput, 32, 7, 4);
+    builder_.SetBlock(1);
+    x = Unit("block_1", x, 32, 3);
+    struct Stage {
+      int width, residuals;
+    };
+    std::vector<NodeId> stages;
+    for (const auto [width, residuals] : {Stage{64, 1}, {96, 2}, {160, 2}}) {
+      const int block = stages.size() + 2;
+      builder_.SetBlock(block);
+      x = Unit(fmt::format("block_{}_down", block), x, width, 3, 2);
+      for (int i = 0; i < residuals; ++i) {
+        x = Residual(fmt::format("block_{}{:c}_", block, 'a' + i), x, width, 1,
+                     false);
+      }
+      stages.push_back(x);
+    }
+    return {stages[0], stages[1], stages[2]};
+  }
+
  private:
   static int WidthOf(int block) { return 32 << block; }
 
@@ -182,6 +205,7 @@ Features AddBackbone(GraphBuilder& builder, const BackboneConfig& config) {
   builder.SetBlock(0);
   const Features features =
       config.kind == BackboneKind::kResNet           ? backbone.ResNet()
+      : config.kind == BackboneKind::kSlim           ? backbone.Slim()
       : config.kind == BackboneKind::kCspDarkNetTiny ? backbone.Tiny()
                                                      : backbone.DarkNet();
   builder.SetBlock(Node::kNoBlock);

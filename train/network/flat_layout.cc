@@ -10,9 +10,9 @@ FlatLayout::FlatLayout(const Graph& graph, const Freezing& freezing) {
   const std::vector<Parameter> parameters = ParametersOf(graph);
   const auto learns = [&](const Parameter& parameter) {
     const Node& node = graph.nodes[parameter.node];
-    return node.op == Op::kConv
-               ? std::ranges::count(freezing.blocks, node.block) == 0
-               : !parameter.IsStatistic();
+    const bool is_frozen = (node.op == Op::kConv || freezing.whole_blocks) &&
+                           std::ranges::count(freezing.blocks, node.block) > 0;
+    return !is_frozen && !parameter.IsStatistic();
   };
   const auto append = [&](const auto& belongs) {
     for (const Parameter& parameter : parameters) {

@@ -14,6 +14,7 @@ namespace ds {
 struct Freezing {
   std::vector<int> blocks;  // Their convolutions; batch norm goes on learning.
   bool statistics = false;  // Batch norm uses its running statistics.
+  bool whole_blocks = false;  // The blocks' batch norms do not learn either.
 };
 
 // Kernels come first, in the order of their nodes, so that the backward pass

@@ -20,7 +20,7 @@ bool FitsItsInputs(const Graph& graph, NodeId id) {
   const bool joins = node.op == Op::kAdd || node.op == Op::kConcat;
   if (!Within(node.channels, 1, kMaxChannels) ||
       !Within(node.kernel, 1, has_window ? kMaxKernel : 1) ||
-      !Within(node.stride, 1, has_window ? 2 : 1) ||
+      !Within(node.stride, 1, has_window ? 4 : 1) ||
       (node.op == Op::kInput) != (id == 0) ||
       !Within(node.inputs.size(), id > 0, joins ? kMaxNodes : id > 0)) {
     return false;

@@ -53,6 +53,8 @@ DS_JSON(DetectNetClass, center_x, center_y, radius_x, radius_y, min_radius,
 DS_JSON(DetectNetConfig, classes, box_scale, box_offset, deadzone_radius,
         auto_weighting, min_objective_weight, max_objective_weight)
 
+DS_JSON(DsnetConfig, score_threshold, nms_iou, top_k, nms_score_bits)
+
 namespace {
 
 constexpr int kVersion = 1;
@@ -66,6 +68,8 @@ using Metadata = std::map<std::string, std::string>;
 
 const char* KeyOf(const YoloConfig&) { return "yolo"; }
 const char* KeyOf(const DetectNetConfig&) { return "detectnet"; }
+
+const char* KeyOf(const DsnetConfig&) { return "dsnet"; }
 
 std::string Checksum(const Arrays& arrays, const Metadata& metadata) {
   uint64_t hash = 0;
@@ -86,6 +90,8 @@ absl::StatusOr<Model> ParseDescription(const std::string& text) try {
                  .graph = json.at("graph")};
   if (json.contains(KeyOf(YoloConfig()))) {
     model.detector = json.at(KeyOf(YoloConfig())).get<YoloConfig>();
+  } else if (json.contains(KeyOf(DsnetConfig()))) {
+    model.detector = json.at(KeyOf(DsnetConfig())).get<DsnetConfig>();
   } else {
     model.detector = json.at(KeyOf(DetectNetConfig())).get<DetectNetConfig>();
   }

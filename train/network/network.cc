@@ -143,6 +143,8 @@ class Network::Engine {
     ReleasePass();
   }
 
+  const Graph& graph() const { return graph_; }
+
   const FlatLayout layout;
   Buffer<float> weights;
   NormStatistics statistics;
@@ -315,6 +317,8 @@ void Network::Backward(const float* loss_scale,
 void Network::StartOver(int64_t kernels_end) {
   engine_->StartOver(kernels_end);
 }
+
+const Graph& Network::graph() const { return engine_->graph(); }
 
 const FlatLayout& Network::layout() const { return engine_->layout; }
 

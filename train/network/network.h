@@ -59,6 +59,7 @@ class Network {
   // the next call nothing is added to them.
   void StartOver(int64_t kernels_end);
 
+  const Graph& graph() const;
   const FlatLayout& layout() const;
   Buffer<float>& weights();    // layout().size of them.
   Buffer<float>& gradients();  // layout().trainable of them.

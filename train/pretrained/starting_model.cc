@@ -33,6 +33,12 @@ std::vector<std::string> MeaningsOf(const Model& model, int output) {
     }
     return meanings;
   }
+  if (std::holds_alternative<DsnetConfig>(model.detector)) {
+    meanings = {"left", "top", "right", "bottom"};
+    for (const std::string& name : model.classes)
+      meanings.push_back("class " + LowerCase(name));
+    return meanings;
+  }
   for (const std::string& name : model.classes) {
     for (int side = 0; side < (output == kBoxOutput ? 4 : 1); ++side) {
       meanings.push_back(fmt::format("{} {}", side, LowerCase(name)));
@@ -130,6 +136,7 @@ Normalization NormalizationIn(const WeightFile& file, const Model& model) {
 
 // "YOLOv4 with 3 heads".
 std::string DetectorOf(const Model& model) {
+  if (std::holds_alternative<DsnetConfig>(model.detector)) return "dsnet";
   const auto* yolo = std::get_if<YoloConfig>(&model.detector);
   return yolo == nullptr ? "DetectNet_v2"
                          : fmt::format("YOLOv{} with {} heads", yolo->version,
@@ -199,7 +206,10 @@ absl::StatusOr<Model> StartingModel(const Experiment& experiment) {
 
   ASSIGN_OR_RETURN(WeightFile file, ReadWeightFile(start.path));
   Experiment adapted = experiment;
-  adapted.backbone = file.Adapt(experiment.backbone);
+  const bool is_dsnet =
+      std::holds_alternative<DsnetConfig>(experiment.detector);
+  adapted.backbone = is_dsnet ? file.OwnBackbone().value_or(experiment.backbone)
+                              : file.Adapt(experiment.backbone);
   Model model = NewModel(adapted);
   if (start.kind == StartConfig::Kind::kWholeModel) {
     RETURN_IF_ERROR(AdoptGraph(file, experiment, model));
@@ -216,7 +226,7 @@ absl::StatusOr<Model> StartingModel(const Experiment& experiment) {
              : fmt::format(" and {}% of the neck", transfer.neck.Percent()),
          start.path,
          transfer.first_miss.empty() ? "" : ": " + transfer.first_miss);
-  ReportChanges(experiment.backbone, adapted.backbone);
+  if (!is_dsnet) ReportChanges(experiment.backbone, adapted.backbone);
   return model;
 }
 

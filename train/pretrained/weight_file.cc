@@ -122,6 +122,26 @@ BackboneConfig WeightFile::Adapt(BackboneConfig backbone) const {
   return backbone;
 }
 
+std::optional<BackboneConfig> WeightFile::OwnBackbone() const {
+  using enum BackboneKind;
+  if (Has("stem/kernel"))
+    return BackboneConfig{.kind = kSlim, .all_projections = false};
+  if (const std::optional<int> depth = ResNetDepth())
+    return Adapt({.depth = *depth, .pooling = true});
+  const bool is_tiny = Has("conv_0/kernel");
+  if (!is_tiny && !Has("conv1/kernel")) return std::nullopt;
+  // Only our own files tell their activation.
+  const auto norm =
+      std::ranges::find(model.graph.nodes, Op::kBatchNorm, &Node::op);
+  return BackboneConfig{.kind = is_tiny                        ? kCspDarkNetTiny
+                                : Has("b5_final_trans/kernel") ? kCspDarkNet
+                                                               : kDarkNet,
+                        .depth = Has("conv2/kernel") ? 53 : 19,
+                        .activation = norm == model.graph.nodes.end()
+                                          ? Activation::kLeakyRelu
+                                          : norm->activation};
+}
+
 absl::StatusOr<Graph> WeightFile::GraphFor(Experiment experiment) const {
   if (kind == Kind::kOurs) return model.graph;
   if (kind == Kind::kTimm) {

@@ -28,6 +28,10 @@ struct WeightFile {
   // trained with, without which they would be worth little.
   BackboneConfig Adapt(BackboneConfig backbone) const;
 
+  // The kind of backbone that the weights hold, if it is one that is built,
+  // with features at strides 8, 16 and 32.
+  std::optional<BackboneConfig> OwnBackbone() const;
+
   // The graph of a whole detector, whose weights are exactly the file's. For
   // Keras it is the experiment's, at the file's depth and widths.
   absl::StatusOr<Graph> GraphFor(Experiment experiment) const;

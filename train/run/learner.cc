@@ -48,7 +48,8 @@ Replays::Key KeyOf(const Batch& batch) {
 
 Freezing FreezingOf(const Experiment& experiment) {
   return {experiment.backbone.frozen_blocks,
-          experiment.backbone.frozen_batch_norm};
+          experiment.backbone.frozen_batch_norm,
+          std::holds_alternative<DsnetConfig>(experiment.detector)};
 }
 
 Learner::Learner(const Experiment& experiment, Model model, Device device,
@@ -140,7 +141,9 @@ void Learner::AddGradients(const Batch& batch, int first, int count,
                            .targets = batch.targets.data(),
                            .image_share = 1.f * count / batch.whole_images,
                            .batch_targets = &tally_.data()->dials.batch_targets,
-                           .epoch_sums = step_sums_.data() + 1};
+                           .epoch_sums = step_sums_.data() + 1,
+                           .most_targets = static_cast<int>(
+                               batch.targets.size() / batch.images.size())};
   if (device_.IsOnHost(Work::kLoss)) {
     ComputeOnHost(*loss_, device_, heads, input, step_sums_.data());
   } else {

@@ -46,6 +46,10 @@ Optimizer::Optimizer(const OptimizerConfig& config, Network& network,
       device_(device),
       slots_(device, SlotCount(config) * network.layout().trainable),
       averages_(network.weights()) {
+  if (config.muon) {
+    DS_CHECK(SlotCount(config) >= 2);
+    muon_.emplace(network, config.backbone_share, device);
+  }
   if (config.average_weights)
     averages_ = Buffer<float>(device, network.weights().Download());
 }
@@ -63,14 +67,22 @@ Dials Optimizer::DialsAt(double rate, int64_t step) const {
 
 void Optimizer::Step(const Tally* tally, int ranks) {
   const OptimizerConfig& it = config_;
+  const int64_t first = muon_ ? muon_->end() : 0;
+  const int64_t end = network_.layout().trainable;
+  if (muon_) {
+    // It works in the two slots that the rule does not need for its kernels.
+    muon_->Propose(slots_.data(), slots_.data() + end, tally);
+    Apply(Proposed{}, 0, first, tally);
+  }
   if (it.kind == OptimizerConfig::Kind::kSgd) {
-    Apply(Sgd{it.beta1, it.nesterov}, tally);
+    Apply(Sgd{it.beta1, it.nesterov}, first, end, tally);
   } else if (it.kind == OptimizerConfig::Kind::kRmsProp) {
-    Apply(RmsProp{it.beta1, it.beta2, it.epsilon, it.centered}, tally);
+    Apply(RmsProp{it.beta1, it.beta2, it.epsilon, it.centered}, first, end,
+          tally);
   } else if (it.amsgrad) {
-    Apply(Adam<true>{it.beta1, it.beta2, it.epsilon}, tally);
+    Apply(Adam<true>{it.beta1, it.beta2, it.epsilon}, first, end, tally);
   } else {
-    Apply(Adam<false>{it.beta1, it.beta2, it.epsilon}, tally);
+    Apply(Adam<false>{it.beta1, it.beta2, it.epsilon}, first, end, tally);
   }
   const auto& [places, sums, pooled] = network_.statistics();
   ForEach(
@@ -80,16 +92,17 @@ void Optimizer::Step(const Tally* tally, int ranks) {
 }
 
 template <typename Rule>
-void Optimizer::Apply(const Rule& rule, const Tally* tally) {
-  const int64_t count = network_.layout().trainable;
+void Optimizer::Apply(const Rule& rule, int64_t first, int64_t end,
+                      const Tally* tally) {
   const Numbers narrow = network_.narrow_weights();
   WithType(narrow.precision, narrow.data, [&]<typename T>(T* copy) {
-    ForEach(
-        device_, count,
-        Update<Rule, T>{rule, config_.l1, config_.l2,
-                        static_cast<int>(RegularizedEnd()),
-                        network_.weights().data(), network_.gradients().data(),
-                        slots_.data(), count, averages_.data(), copy, tally});
+    ForEach(device_, end - first,
+            Update<Rule, T>{rule, config_.l1, config_.l2,
+                            static_cast<int>(RegularizedEnd() - first),
+                            network_.weights().data() + first,
+                            network_.gradients().data() + first,
+                            slots_.data() + first, network_.layout().trainable,
+                            averages_.data() + first, copy + first, tally});
   });
 }
 

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "formats/spec/experiment.h"
 #include "train/network/network.h"
+#include "train/run/muon.h"
 #include "train/run/optimizer_math.h"
 
 namespace ds {
@@ -39,7 +41,7 @@ class Optimizer {
 
  private:
   template <typename Rule>
-  void Apply(const Rule& rule, const Tally* tally);
+  void Apply(const Rule& rule, int64_t first, int64_t end, const Tally* tally);
 
   int64_t RegularizedEnd() const;
 
@@ -48,6 +50,7 @@ class Optimizer {
   const Device device_;
   Buffer<float> slots_;
   Buffer<float> averages_;  // The weights themselves, if none are kept.
+  std::optional<Muon> muon_;
 };
 
 }  // namespace ds

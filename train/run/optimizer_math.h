@@ -61,6 +61,15 @@ struct RmsProp {
   }
 };
 
+// For weights whose gradients Muon has replaced with their changes.
+struct Proposed {
+  static constexpr int kSlots = 0;
+
+  DS_HOST_DEVICE static float Change(float change, float, Slots&) {
+    return change;
+  }
+};
+
 // `a` where all bits of `mask` are set, and `b` where none is. A compiler would
 // turn `?:` into a branch here, and then not vectorise the loop.
 DS_HOST_DEVICE inline float Pick(int32_t mask, float a, float b) {
@@ -96,10 +105,11 @@ struct Update {
     const auto slot = [&](int k) -> float& {
       return slots[k * slot_stride + i];
     };
-    Slots mine = {slot(0), Rule::kSlots > 1 ? slot(1) : 0,
+    Slots mine = {Rule::kSlots > 0 ? slot(0) : 0,
+                  Rule::kSlots > 1 ? slot(1) : 0,
                   Rule::kSlots > 2 ? slot(2) : 0};
     const float change = rule.Change(gradient, tally->dials.rule_rate, mine);
-    slot(0) = Pick(good, mine[0], slot(0));
+    if (Rule::kSlots > 0) slot(0) = Pick(good, mine[0], slot(0));
     if (Rule::kSlots > 1) slot(1) = Pick(good, mine[1], slot(1));
     if (Rule::kSlots > 2) slot(2) = Pick(good, mine[2], slot(2));
     const float weight = weights[i] = old + Pick(good, change, 0);

@@ -71,7 +71,9 @@ class LossMeter {
   void Add(std::span<const Sample> samples, std::span<const Head> outputs) {
     std::vector<ImageTargets> images;
     std::vector<Target> targets;
+    int most_targets = 0;
     for (const Sample& sample : samples) {
+      most_targets = std::max<int>(most_targets, sample.objects.size());
       images.push_back({static_cast<int>(targets.size()),
                         static_cast<int>(sample.objects.size())});
       for (const Object& object : sample.objects) {
@@ -85,10 +87,14 @@ class LossMeter {
       heads[k].gradients =
           Grown(unwanted_[k], device_, heads[k].Offset(count, 0));
     const float share = 1.f * count / image_count_;
-    loss_->Compute(
-        heads,
-        {input_.size, count, images_.Of(images), targets_.Of(targets), share},
-        sums_.data());
+    loss_->Compute(heads,
+                   {.input = input_.size,
+                    .image_count = count,
+                    .images = images_.Of(images),
+                    .targets = targets_.Of(targets),
+                    .image_share = share,
+                    .most_targets = most_targets},
+                   sums_.data());
   }
 
   double Mean() const {

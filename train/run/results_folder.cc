@@ -75,6 +75,10 @@ void RemoveDrafts(const std::string& results) {
   }
 }
 
+std::string RunFolder(const std::string& name, int number) {
+  return number == 1 ? "runs/" + name : fmt::format("runs/{}-{}", name, number);
+}
+
 // Why `folder` is not for this run, or nothing.
 std::string Obstacle(const std::string& folder,
                      const std::optional<Checkpoint>& checkpoint,
@@ -136,14 +140,19 @@ std::string Difference(const RunIdentity& before, const RunIdentity& now) {
   return "";
 }
 
+std::string LatestResultsFolder(const std::string& chosen,
+                                const std::string& name) {
+  if (!chosen.empty()) return chosen;
+  int number = 1;
+  while (IsFolder(RunFolder(name, number + 1))) ++number;
+  return RunFolder(name, number);
+}
+
 absl::StatusOr<ResultsFolder> OpenResultsFolder(const std::string& chosen,
                                                 const std::string& name,
                                                 const RunIdentity& identity) {
   for (int number = 1;; ++number) {
-    const std::string path = !chosen.empty() ? chosen
-                             : number == 1
-                                 ? "runs/" + name
-                                 : fmt::format("runs/{}-{}", name, number);
+    const std::string path = chosen.empty() ? RunFolder(name, number) : chosen;
     RETURN_IF_ERROR(MakeFolders(path));
     absl::StatusOr<Lock> lock = Lock::Acquire(JoinPath(path, ".lock"), path);
     // Another spec's run may be under way there; this spec's may not run twice.

@@ -22,6 +22,11 @@ struct ResultsFolder {
   std::optional<Checkpoint> checkpoint;  // To go on from.
 };
 
+// `chosen`, or if that is empty the last of runs/NAME, runs/NAME-2 and so on
+// that exists.
+std::string LatestResultsFolder(const std::string& chosen,
+                                const std::string& name);
+
 // Takes `chosen`, and fails if it holds another run. If that is empty, takes
 // the first of runs/NAME, runs/NAME-2 and so on that does not.
 absl::StatusOr<ResultsFolder> OpenResultsFolder(const std::string& chosen,

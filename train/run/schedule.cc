@@ -46,6 +46,11 @@ double RateAt(const TrainingConfig& config, const ScheduleState& state,
               double progress, double epochs) {
   const ScheduleConfig& it = config.schedule;
   double level = 0;
+  if (it.kind == Kind::kLinear) {
+    level = std::min(Ramp(progress, it.soft_start),
+                     Ramp(1 - progress, 1 - it.annealing));
+    return std::lerp(it.min_rate, it.max_rate, level);
+  }
   if (it.kind == Kind::kCosine) {
     // As in TAO, the cosine is cut off after less than half a turn.
     level =

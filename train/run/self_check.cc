@@ -77,7 +77,11 @@ Results TryLoss(const Model& model, Device device, bool gradients) {
   const Buffer<Sums> sums(device, 1);
   const std::unique_ptr<Loss> loss = MakeLoss(model, device);
   loss->Compute(heads,
-                {kSize, kImages, batch.images.data(), batch.targets.data()},
+                {.input = kSize,
+                 .image_count = kImages,
+                 .images = batch.images.data(),
+                 .targets = batch.targets.data(),
+                 .most_targets = kTargets},
                 sums.data());
   Results results;
   if (!gradients) Append(results, sums.Download()[0]);

@@ -82,7 +82,7 @@ class Trainer {
     const double start_s = Elapsed();
     const bool is_first = state_.step == first_step_;
     if (state_.step == 0) state_.first_step_s = start_s;
-    ASSIGN_OR_RETURN(const Batch* const batch, loader_.Next());
+    ASSIGN_OR_RETURN(const Batch* const batch, loader_.Next(by_clock_));
     state_.epoch_wait_s += Elapsed() - start_s - batch->device_busy_s;
     if (is_first) RETURN_IF_ERROR(scribe_.ShowBatch(*batch));
     if (sitting_.lists_batches) scribe_.ListBatch(*batch, state_.step + 1);

@@ -71,7 +71,8 @@ absl::Status Export(const ExportOptions& options) {
     RETURN_IF_ERROR(ReplaceFile(name, bytes));
     fmt::print("{}\n", name);
   }
-  if (onnx.deepstream && std::holds_alternative<YoloConfig>(model.detector)) {
+  if (onnx.deepstream &&
+      !std::holds_alternative<DetectNetConfig>(model.detector)) {
     Notice("The model ends in TensorRT's NMS plugin, which ONNX Runtime lacks");
   }
   return absl::OkStatus();

@@ -8,6 +8,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "formats/records/held_shards.h"
+#include "train/choose/source_request.h"
 #include "train/data/loader.h"
 #include "train/network/layer_table.h"
 #include "train/pretrained/starting_model.h"
@@ -29,8 +30,27 @@ struct Job {
   Checkpoint start;
 };
 
-absl::StatusOr<Job> LoadJob(const TrainOptions& options) {
-  ASSIGN_OR_RETURN(TrainingInput input, LoadTrainingInput(options.spec));
+absl::StatusOr<SpecRequest> RequestOf(const TrainOptions& options,
+                                      bool for_cuda) {
+  const SourceOptions& source = options.source;
+  if (IsSource(options.spec.path)) {
+    return WithChoices(options.spec, source,
+                       {.model = options.model,
+                        .has_time_limit = options.time_limit_s.has_value(),
+                        .cuda = for_cuda});
+  }
+  if (options.model.empty() && !source.format && !source.voc_origin &&
+      (source.images + source.labels + source.names).empty())
+    return options.spec;
+  return WithHint(CannotRun("--model and the flags for reading go with a "
+                            "dataset, and {} is not one",
+                            options.spec.path),
+                  "change a spec with --set");
+}
+
+absl::StatusOr<Job> LoadJob(const TrainOptions& options, bool for_cuda) {
+  ASSIGN_OR_RETURN(const SpecRequest request, RequestOf(options, for_cuda));
+  ASSIGN_OR_RETURN(TrainingInput input, LoadTrainingInput(request));
   HoldShardsOpen(input.training);
   HoldShardsOpen(input.validation);
   ASSIGN_OR_RETURN(RunIdentity identity, IdentityOf(input));
@@ -180,13 +200,39 @@ absl::StatusOr<std::string> CopyModel(const std::string& model,
   return copy;
 }
 
-absl::Status Lead(Team& team, const TrainOptions& options) {
-  ASSIGN_OR_RETURN(Job job, LoadJob(options));
-  team.ranks().WaitForAll();  // Only now, so that faults are printed once.
+struct Opened {
+  Job job;
+  ResultsFolder folder;
+  bool for_cuda;  // What the choices for a dataset were made for.
+};
+
+absl::StatusOr<Opened> OpenFor(const TrainOptions& options, bool for_cuda) {
+  ASSIGN_OR_RETURN(Job job, LoadJob(options, for_cuda));
   ASSIGN_OR_RETURN(
       ResultsFolder folder,
-      OpenResultsFolder(options.results, std::string(StemOf(options.spec.path)),
+      OpenResultsFolder(options.results, RunNameOf(options.spec.path),
                         job.identity));
+  return Opened{std::move(job), std::move(folder), for_cuda};
+}
+
+// A run that another kind of device began goes on with that one's choices.
+absl::StatusOr<Opened> Open(const TrainOptions& options) {
+  if (!IsSource(options.spec.path)) return OpenFor(options, false);
+  ASSIGN_OR_RETURN(const Device device, OpenDevice(options.device));
+  if (WasChosenForCuda(LatestResultsFolder(
+          options.results, RunNameOf(options.spec.path))) == !device.cuda) {
+    absl::StatusOr<Opened> earlier = OpenFor(options, !device.cuda);
+    if (!earlier.ok() || earlier->folder.checkpoint) return earlier;
+  }
+  return OpenFor(options, device.cuda);
+}
+
+absl::Status Lead(Team& team, const TrainOptions& options) {
+  ASSIGN_OR_RETURN(Opened opened, Open(options));
+  Job& job = opened.job;
+  ResultsFolder& folder = opened.folder;
+  // The others start only now, so that faults are printed once.
+  team.ranks().Agree(opened.for_cuda);
   Notice("Results go to {}.", folder.path);
   ASSIGN_OR_RETURN(StatusLog status,
                    StatusLog::Start(folder.path, "Starting training."));
@@ -221,8 +267,7 @@ absl::Status Lead(Team& team, const TrainOptions& options) {
 }
 
 absl::Status Follow(Team& team, const TrainOptions& options) {
-  team.ranks().WaitForAll();
-  ASSIGN_OR_RETURN(Job job, LoadJob(options));
+  ASSIGN_OR_RETURN(Job job, LoadJob(options, team.ranks().Agree(false)));
   const Briefing briefing = Briefing().FromLeader(team.ranks());
   if (const std::string change = Difference(briefing.identity, job.identity);
       !change.empty()) {

@@ -1,4 +1,4 @@
-// dstrain train: from a spec to a model.
+// dstrain train: from a spec or a dataset to a model.
 #pragma once
 
 #include <climits>
@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/status.h"
+#include "formats/open_dataset.h"
 #include "train/ranks/team.h"
 #include "validate/training_input.h"
 
@@ -14,6 +15,9 @@ namespace ds {
 
 struct TrainOptions {
   SpecRequest spec;
+  // These two are for a dataset in place of the spec.
+  SourceOptions source;
+  std::string model;  // "n", "s", "m" or empty.
   TeamOptions team;
   std::string results;  // Empty for runs/NAME.
   std::string device;

@@ -7,6 +7,7 @@
 #include <opencv2/core.hpp>
 
 #include "base/parallel.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "formats/dataset/statistics.h"
 #include "formats/html/charts.h"
@@ -45,12 +46,14 @@ std::string Badge(Severity severity) {
 }
 
 // The boxes in question are red, and the others grey. A small one gets a frame.
-std::string Picture(const Evidence& evidence, const Sample& sample,
+// What a model sees is green.
+std::string Picture(const Finding& finding, const Sample& sample,
                     const std::vector<const Object*>& marked) {
   if (!sample.header) return "";
+  const Evidence& evidence = *finding.evidence;
   std::vector<LabelledBox> boxes =
       LabelledBoxesOf(sample, evidence.dataset.classes);
-  if (!marked.empty()) {
+  if (!marked.empty() || finding.sighting) {
     for (LabelledBox& box : boxes) box = {box.box, "", LabelledBox::kGrey};
   }
   const float reach =
@@ -64,6 +67,11 @@ std::string Picture(const Evidence& evidence, const Sample& sample,
              box.y_max + reach};
     }
     boxes.push_back({box, evidence.ClassOf(*object), LabelledBox::kRed});
+  }
+  if (finding.sighting) {
+    boxes.push_back({.box = finding.sighting->box,
+                     .text = "model: " + finding.sighting->name,
+                     .rgb = {{0, 170, 60}}});
   }
   const absl::StatusOr<cv::Mat> pixels =
       RenderBoxes(sample.image, boxes, kPictureSide);
@@ -88,7 +96,7 @@ std::string Pictures(const Finding& finding) {
   shown.resize(std::min(shown.size(), kMaxPictures));
   std::string html;
   for (const auto& [sample, objects] : shown)
-    html += Picture(*finding.evidence, *sample, objects);
+    html += Picture(finding, *sample, objects);
   return html.empty() ? ""
                       : fmt::format(R"(<div class="pictures">{}</div>)", html);
 }
@@ -215,6 +223,11 @@ std::string Charts(std::span<const Dataset* const> datasets) {
 }
 
 }  // namespace
+
+absl::Status CheckReportName(const std::string& path) {
+  if (LowerCase(ExtensionOf(path)).starts_with(".htm")) return absl::OkStatus();
+  return CannotRun("--report needs a name that ends in .html, not {}", path);
+}
 
 std::string FindingsAsHtml(std::string_view title,
                            std::span<const Finding> findings,

@@ -11,6 +11,9 @@
 
 namespace ds {
 
+// So that a slip of the hand cannot put a page in the place of data.
+absl::Status CheckReportName(const std::string& path);
+
 // One self-contained page: for each rule its first `per_rule` findings, in the
 // order given, with pictures of the samples and boxes that they concern; then
 // charts of the classes, sizes and positions in `datasets`.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "validate/output/printable.h"
@@ -47,6 +48,17 @@ Json ToJson(const Finding& finding) {
   }
   if (finding.fix) {
     json["fix"] = {{"safe", finding.fix->safe}, {"message", FixTitle(finding)}};
+  }
+  if (finding.sighting) {
+    const auto& [box, name, suspicion] = *finding.sighting;
+    const auto rounded = [](double value, int steps) {
+      return std::round(value * steps) / steps;
+    };
+    json["suspicion"] = rounded(suspicion, 1000);
+    json["image"] = finding.sample->name;
+    json["class"] = name;
+    json["box"] = {rounded(box.x_min, 10), rounded(box.y_min, 10),
+                   rounded(box.x_max, 10), rounded(box.y_max, 10)};
   }
   return json;
 }

@@ -29,6 +29,7 @@ std::span<const RuleGroup> RuleGroups() {
       {"spec", "A spec against itself and other specs", SpecRules()},
       {"resources", "Resources", ResourceRules()},
       {"repository", "The checkout", RepositoryRules()},
+      {"audit", "Labels against a trained model", AuditRules()},
   };
   return kGroups;
 }

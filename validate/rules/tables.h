@@ -22,6 +22,7 @@ std::vector<const Rule*> ExperimentRules();
 std::vector<const Rule*> SpecRules();
 std::vector<const Rule*> ResourceRules();
 std::vector<const Rule*> RepositoryRules();
+std::vector<const Rule*> AuditRules();
 
 struct RuleGroup {
   std::string_view name;  // Its folder, and its name in --select.

@@ -18,6 +18,11 @@ std::string Spelling(std::string_view name) {
   return spelling;
 }
 
+// A YOLO file may write an id that its names lack.
+bool IsNamed(const Object& object, const Dataset& dataset) {
+  return object.label >= 0 && object.label < std::ssize(dataset.classes);
+}
+
 // Dataset::classes and then DontCare, with the boxes of each.
 std::vector<SourceClass> CountClasses(const Dataset& dataset) {
   const bool in_tao_shards =
@@ -32,9 +37,8 @@ std::vector<SourceClass> CountClasses(const Dataset& dataset) {
   classes.push_back({.name = "DontCare"});
   for (const Sample& sample : dataset.samples) {
     for (const Object& object : sample.objects) {
-      ++(object.label == Object::kNoClass ? classes.back()
-                                          : classes[object.label])
-            .boxes;
+      if (object.label == Object::kNoClass) ++classes.back().boxes;
+      if (IsNamed(object, dataset)) ++classes[object.label].boxes;
     }
   }
   return classes;
@@ -87,8 +91,11 @@ void MapClasses(const Experiment& experiment, Dataset& dataset,
 
   for (Sample& sample : dataset.samples) {
     for (Object& object : sample.objects) {
-      if (object.label != Object::kNoClass) {
+      if (IsNamed(object, dataset)) {
         object.label = labels[object.label];
+      } else if (object.label != Object::kNoClass) {
+        // It stays out of range, for the rules to find.
+        object.label = std::max<int>(object.label, experiment.classes.size());
       } else if (dont_care != kDropped) {
         object.label = dont_care;
         object.ignore = false;

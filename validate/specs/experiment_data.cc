@@ -168,8 +168,38 @@ MaybeDataset OpenRecords(const Field& source, Role role, SpecEvidence& spec,
   return dataset;
 }
 
+MaybeDataset OpenAnyDataset(const Field& source, NamedPaths& paths) {
+  bool complete = true;
+  const auto find = [&](const char* name) -> std::string {
+    const Field field = source[name];
+    if (!field.IsSet()) return "";
+    const Kind kind =
+        paths.paths().FindFile(field.Text()) ? Kind::kFile : Kind::kFolder;
+    const std::optional<std::string> found = paths.Find(kind, field);
+    complete &= found.has_value();
+    return found.value_or("");
+  };
+  const std::string path = find("dataset_path");
+  const SourceOptions options = {
+      .format = ParseFormat(source["format"].Text()),
+      .images = find("image_directory_path"),
+      .labels = find("labels_path"),
+      .names = find("names_path"),
+      .voc_origin = ParseNumber(source["voc_origin"].Text())};
+  if (!complete) return std::nullopt;
+  return OpenDataset(path, options);
+}
+
+// A source's own validation and test images are never trained on.
+std::string_view SplitFor(const Sample& sample, Role role) {
+  if (role == Role::kValidation || sample.split == kValSplit) return kValSplit;
+  return sample.split == kTestSplit ? kTestSplit : kTrainSplit;
+}
+
 MaybeDataset OpenSource(const Field& source, Role role, SpecEvidence& spec,
                         NamedPaths& paths) {
+  if (source.Knows("dataset_path") && source["dataset_path"].IsSet())
+    return OpenAnyDataset(source, paths);
   if (source["tfrecords_path"].IsSet())
     return OpenRecords(source, role, spec, paths);
   if (!source.Knows("label_directory_path") ||
@@ -293,8 +323,7 @@ MaybeDataset OpenExperimentData(SpecEvidence& spec, SpecScope scope,
       const int index = training ? &source - at.training_sources.data() : 0;
       for (Sample& sample : part->samples) {
         if (index > 0) spec.source_of[sample.label_path] = index;
-        sample.split =
-            training && sample.split != kValSplit ? kTrainSplit : kValSplit;
+        sample.split = SplitFor(sample, role);
       }
       AppendDataset(*std::move(part), whole);
     }

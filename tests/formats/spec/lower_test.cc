@@ -82,6 +82,7 @@ TEST(Schema, EachFieldTakesEffectOrIsDeclaredHarmlessOrRefused) {
   const std::vector<Spec> kinds[] = {
       {Parse(YoloSpecText(), {"yolov4_config.arch=cspdarknet"})},
       {Parse(Tlt2YoloSpecText())},
+      {Parse(DsnetSpecText())},
       {Parse(DetectNetSpecText(), {"model_config.pretrained_model_file=a",
                                    "cost_function_config.target_classes[0]."
                                    "objectives[0].weight_target=5"})},

@@ -26,7 +26,8 @@ double MapAfter(int steps, Experiment experiment, Device device) {
   Learner learner(experiment, NewModel(experiment), device, 4);
   Loader loader(input, {.device = device, .cache_bytes = 1 << 20});
   for (int step = 1; step <= steps; ++step) {
-    const double rate = 1e-3 * std::min(step / 5.0, 1.0) *
+    const double rate = (experiment.training.optimizer.muon ? 4e-3 : 1e-3) *
+                        std::min(step / 5.0, 1.0) *
                         std::min(2 - 2.0 * step / steps, 1.0);
     learner.Step(*loader.Next().value(), rate, step);
   }
@@ -59,7 +60,8 @@ const std::map<std::string, Experiment> kDetectors = {
     {"YoloV4Tiny", TinyExperiment()},
     {"YoloV4", YoloExperiment(4, BackboneKind::kResNet, 10)},
     {"YoloV3", YoloV3()},
-    {"DetectNetV2", DetectNetV2()}};
+    {"DetectNetV2", DetectNetV2()},
+    {"Dsnet", DsnetExperiment()}};
 
 class Overfit
     : public testing::TestWithParam<std::pair<const std::string, Experiment>> {

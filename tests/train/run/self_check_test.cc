@@ -14,6 +14,7 @@ absl::Status Check(const Experiment& experiment, Device device) {
 // Here a card's kernels meet those of train/cpu/.
 TEST(SelfCheck, PassesOnACpuThatStandsInForACard) {
   EXPECT_OK(Check(TinyExperiment(), {.torch_layers = true}));
+  EXPECT_OK(Check(DsnetExperiment(), {.torch_layers = true}));
   for (const Precision precision :
        {Precision::kBFloat16, Precision::kFloat16}) {
     Device device = {.precision = precision, .torch_layers = true};
@@ -27,6 +28,7 @@ TEST(GpuKernels, PassTheirChecksForEachDetectorOptimiserAndPrecision) {
   using Kind = OptimizerConfig::Kind;
   const std::vector<std::pair<Experiment, OptimizerConfig>> cases = {
       {TinyExperiment(), {.average_weights = true}},
+      {DsnetExperiment(), {.muon = true}},
       {YoloExperiment(3, BackboneKind::kResNet, 10), {.amsgrad = true}},
       {YoloExperiment(4, BackboneKind::kResNet, 10), {.kind = Kind::kRmsProp}},
       {DetectNetExperiment(10), {.kind = Kind::kSgd, .l1 = 1e-4}}};

@@ -1,5 +1,6 @@
 // A spec's sizes and limits against the boxes, as the network will see them.
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <span>
 
@@ -125,11 +126,44 @@ void CheckInputSize(const SpecEvidence& spec, std::span<const BoxAtInput> boxes,
                  finding);
 }
 
+// For dsnet alone: a spec of TAO's must run as it is. Sides are roots of areas.
+bool StopIfShrunkAway(const SpecEvidence& spec,
+                      std::span<const BoxAtInput> boxes, Reporter& report) {
+  constexpr float kLost = 5;
+  constexpr float kKept = 10;
+  Tally lost;
+  std::vector<float> needs;  // The factor that would keep each lost box.
+  for (const BoxAtInput& each : boxes) {
+    const float side = std::sqrt(each.box.Area());
+    const float own = std::sqrt(each.sample->BoxOf(*each.object).Area());
+    const bool is_lost = side < kLost && own >= kLost;
+    lost.Add(is_lost);
+    if (is_lost) needs.push_back(std::min(kKept, own) / side);
+  }
+  if (!lost.Exceeds(0.2)) return false;
+  std::ranges::sort(needs);
+  const Size input = spec.experiment->input.size;
+  const auto enlarged = [&](int side) -> int {
+    return std::ceil(side * needs[needs.size() * 9 / 10] / 32) * 32;
+  };
+  spec.Report(report, spec.at->width, "at {}, {} shrink to under {} px",
+              ToString(input), lost.Text(), kLost)
+      .Grade(Severity::kError)
+      .Does(Effect::kStop)
+      .Hint(fmt::format(
+          "--size {} keeps them; or cut the images into tiles",
+          ToString(Size{enlarged(input.width), enlarged(input.height)})));
+  return true;
+}
+
 void CheckVanishing(const SpecEvidence& spec, std::span<const BoxAtInput> boxes,
                     Reporter report) {
   const Experiment& experiment = *spec.experiment;
   const auto* yolo = std::get_if<YoloConfig>(&experiment.detector);
-  const int stride = yolo && yolo->heads.size() == 3 ? 8 : 16;
+  const bool is_dsnet =
+      std::holds_alternative<DsnetConfig>(experiment.detector);
+  if (is_dsnet && StopIfShrunkAway(spec, boxes, report)) return;
+  const int stride = is_dsnet || (yolo && yolo->heads.size() == 3) ? 8 : 16;
   std::vector<Tally> thin(experiment.classes.size());
   std::vector<Tally> small(experiment.classes.size());
   for (const BoxAtInput& each : boxes) {
@@ -243,24 +277,22 @@ void CheckEvaluationLimits(const SpecEvidence& spec,
   }
 }
 
-void CheckCrowding(const SpecEvidence& spec, const YoloConfig& yolo,
-                   Reporter report) {
+void CheckCrowding(const SpecEvidence& spec, int cap, Reporter report) {
   int64_t crowded = 0;
   int64_t most = 0;
   const Sample* fullest = nullptr;
   for (const Sample& sample : spec.data->dataset.samples) {
     const int64_t count =
         std::ranges::count(sample.objects, false, &Object::ignore);
-    crowded += count > yolo.top_k;
+    crowded += count > cap;
     if (count > most) fullest = &sample;
     most = std::max(most, count);
   }
   const Field top_k = spec.spec.root()["nms_config.top_k"];
   if (crowded == 0 || !top_k.IsSet()) return;
-  Finding& finding =
-      spec.Report(report, top_k, "{} more than {} objects, up to {}",
-                  Counted(crowded, "image has", "images have"), yolo.top_k,
-                  WithCommas(most));
+  Finding& finding = spec.Report(
+      report, top_k, "{} more than {} objects, up to {}",
+      Counted(crowded, "image has", "images have"), cap, WithCommas(most));
   finding.Count(crowded).Also(Reporter::ImageLocation(*fullest), "the fullest");
   OfferEdits(finding, spec.spec.Edit(top_k, std::to_string(2 * most)));
 }
@@ -278,8 +310,10 @@ void Check(const SpecEvidence& spec, Reporter& report) {
   CheckDifficult(spec, boxes, report.As(kDifficultExcluded));
   if (const auto* yolo = std::get_if<YoloConfig>(&experiment.detector)) {
     CheckAnchorFit(spec, *yolo, boxes, report.As(kAnchorsPoorFit));
-    CheckCrowding(spec, *yolo, report.As(kTooManyObjects));
+    CheckCrowding(spec, yolo->top_k, report.As(kTooManyObjects));
   }
+  if (const auto* dsnet = std::get_if<DsnetConfig>(&experiment.detector))
+    CheckCrowding(spec, dsnet->top_k, report.As(kTooManyObjects));
   if (const auto* detectnet =
           std::get_if<DetectNetConfig>(&experiment.detector)) {
     CheckEvaluationLimits(spec, *detectnet, boxes,
@@ -308,7 +342,8 @@ extern const Rule kBoxesVanishAtInput = {
     .why =
         "Objects shrink with their image. A class is hard to learn once half "
         "of its boxes are smaller than a cell of the finest grid, or a tenth "
-        "are thinner than 2 pixels.",
+        "are thinner than 2 pixels. dsnet stops if the input shrinks a fifth "
+        "of all boxes to under 5 pixels.",
     .hint = "use a larger input, or cut the images into tiles",
     .severity = Severity::kWarning,
 };

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "formats/dataset/classes.h"
 #include "formats/spec/parser.h"
 #include "validate/lint_specs.h"
 
@@ -143,8 +144,8 @@ class MappingChecker {
         fmt::join(listed, ", "));
     finding.Count(unmapped_.size());
     if (matches_.empty()) finding.Grade(Severity::kError).Does(Effect::kStop);
-    // A new class of DetectNet_v2 needs five more blocks.
-    if (spec_.spec.kind != SpecKind::kDetectNet)
+    // A new class of the other detectors needs more than a mapping.
+    if (std::holds_alternative<YoloConfig>(spec_.experiment->detector))
       OfferEdits(finding, std::move(edits));
   }
 
@@ -193,20 +194,11 @@ void CheckExtension(const SpecEvidence& spec, Reporter& report) {
 
 void CheckFlip(const SpecEvidence& spec, Reporter& report) {
   if (!spec.experiment || !spec.at->flip.IsSet()) return;
-  std::set<std::string> names;
-  for (const std::string& name : spec.experiment->classes)
-    names.insert(LowerCase(name));
-  for (const std::string& name : names) {
-    const size_t side = name.find("left");
-    if (side == name.npos) continue;
-    const std::string mirrored = std::string(name).replace(side, 4, "right");
-    if (!names.contains(mirrored)) continue;
-    OfferEdits(
-        spec.Report(report, spec.at->flip, "a flipped {} looks like a {}",
-                    SpecString(name), SpecString(mirrored)),
-        spec.spec.Edit(spec.at->flip, "0"));
-    return;
-  }
+  const auto pair = FindMirroredClasses(spec.experiment->classes);
+  if (!pair) return;
+  OfferEdits(spec.Report(report, spec.at->flip, "a flipped {} looks like a {}",
+                         SpecString(pair->first), SpecString(pair->second)),
+             spec.spec.Edit(spec.at->flip, "0"));
 }
 
 }  // namespace

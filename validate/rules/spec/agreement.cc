@@ -217,6 +217,14 @@ void CheckClassWeights(const SpecEvidence& spec, Reporter& report) {
   }
 }
 
+void CheckDsnetClasses(const SpecEvidence& spec, Reporter& report) {
+  const std::vector<std::string>& classes = spec.experiment->classes;
+  CheckKnown(
+      spec,
+      ClassBlock{spec.at->data, "target_class_mapping", "value"}.NameFields(),
+      {classes.begin(), classes.end()}, "the classes of dsnet_config", report);
+}
+
 void CheckInferenceClasses(const SpecEvidence& spec, Reporter& report) {
   const Field handler = spec.spec.root()["bbox_handler_config"];
   const std::vector<Field> names =
@@ -247,6 +255,7 @@ void CheckClasses(const SpecEvidence& spec, Reporter& report) {
   const SpecKind kind = spec.spec.kind;
   if (kind == SpecKind::kDetectNet) CheckDetectNetClasses(spec, report);
   if (kind == SpecKind::kYolo) CheckClassWeights(spec, report);
+  if (kind == SpecKind::kDsnet) CheckDsnetClasses(spec, report);
   if (kind == SpecKind::kInference) CheckInferenceClasses(spec, report);
   if (kind == SpecKind::kConversion) CheckModifierClasses(spec, report);
 }

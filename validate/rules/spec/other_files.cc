@@ -160,7 +160,7 @@ std::optional<std::string> OtherBackbone(const std::string& name,
 }
 
 void CheckWeights(const SpecEvidence& spec, Reporter& report) {
-  if (!spec.experiment) return;
+  if (!spec.experiment || !spec.at->network.Knows("arch")) return;
   const Experiment& experiment = *spec.experiment;
   const StartConfig& start = experiment.training.start;
   const Field arch = spec.at->network["arch"];

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "validate/lint_specs.h"
@@ -195,14 +196,15 @@ class Checker {
 
   void CheckData(const Landmarks& at) {
     Need(at.data, "data_sources");
-    Need(at.data, "target_class_mapping");
     for (const auto* sources : {&at.training_sources, &at.validation_sources}) {
       for (const Field& source : *sources) {
         if (!source.Knows("label_directory_path")) continue;
         if (source["label_directory_path"].IsSet()) {
           Need(source, "image_directory_path");
-        } else if (!source["tfrecords_path"].IsSet()) {
-          Missing(source, "tfrecords_path or label_directory_path");
+        } else if (!source["tfrecords_path"].IsSet() &&
+                   !source["dataset_path"].IsSet()) {
+          Missing(source,
+                  "tfrecords_path, label_directory_path or dataset_path");
         }
       }
     }
@@ -269,11 +271,20 @@ class Checker {
         .Does(Effect::kReport);
   }
 
+  void CheckClassList(const Field& network) {
+    Need(network, "classes");
+    std::set<std::string> seen;
+    for (const Field& name : network.All("classes")) {
+      if (seen.insert(name.Text()).second) continue;
+      Wrong(name, fmt::format("the class {} is listed twice",
+                              SpecString(name.Text())));
+    }
+  }
+
   void CheckExperiment(const Landmarks& at) {
     const Experiment& experiment = *evidence_.experiment;
     const Field augmentation = spec_.root()["augmentation_config"];
     const bool is_detectnet = spec_.kind == SpecKind::kDetectNet;
-    CheckBackbone(at);
     CheckModelFile(at.weights);
     CheckData(at);
     const int stride =
@@ -281,6 +292,9 @@ class Checker {
                                                                           : 32;
     CheckStride(at.width, stride);
     CheckStride(at.height, stride);
+    if (spec_.kind == SpecKind::kDsnet) return CheckClassList(at.network);
+    Need(at.data, "target_class_mapping");
+    CheckBackbone(at);
     if (spec_.kind == SpecKind::kYolo) {
       CheckJitter(augmentation, experiment.input);
     } else {
@@ -390,7 +404,8 @@ extern const Rule kSpecUnsupported = {
 extern const Rule kInputSizeStride = {
     .name = "input-size-stride",
     .why =
-        "The network's grid must divide its input: by 32 for YOLO, and by "
+        "The network's grid must divide its input: by 32 for dsnet and YOLO, "
+        "and by "
         "16 for DetectNet_v2 on a ResNet.",
     .hint = "round the size",
     .effect = Effect::kStop,
