@@ -196,7 +196,8 @@ absl::StatusOr<TrainingInput> LoadTrainingInput(const SpecRequest& request) {
   options.mended_by_command.emplace_back("split-empty");
   ASSIGN_OR_RETURN(const Admitted admitted,
                    Pass(std::move(spec), request, SpecScope::kAll, options));
-  MentionHarmless(admitted.resolved);
+  if (admitted.resolved.kind != SpecKind::kDsnet)
+    MentionHarmless(admitted.resolved);
   return Divide(admitted, /*with_training=*/true);
 }
 

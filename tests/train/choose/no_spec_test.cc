@@ -52,7 +52,7 @@ TEST_F(NoSpec, EveryFormatTrains) {
     EXPECT_EQ(outcome.out, fmt::format("runs/{}/weights/best.safetensors\n",
                                        source.substr(0, source.find('/'))));
     EXPECT_THAT(outcome.err, HasSubstr("holding out 1 of 10"));
-    EXPECT_THAT(outcome.err, HasSubstr("96x64"));
+    EXPECT_THAT(outcome.err, HasSubstr("nine boxes in ten"));
   }
 }
 
