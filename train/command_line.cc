@@ -165,7 +165,7 @@ Task AddTrain(CLI::App& app, const std::vector<std::string>& arguments) {
   task.add_option_function<std::string>(
           "--model",
           [options](const std::string& name) { options->model = name.back(); },
-          "For a dataset. Default: s, or n with --weights none")
+          "For a dataset. Default: n on the CPU, s on a card")
       ->type_name("dsnet-n|s|m")
       ->check(CLI::IsMember({"dsnet-n", "dsnet-s", "dsnet-m", "n", "s", "m"})
                   .description(""));

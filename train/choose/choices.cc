@@ -26,7 +26,7 @@ struct Budget {
   int most_epochs;
 };
 
-constexpr Budget kCpu = {224, 640, 18, 8, 15'000, 12, 300};
+constexpr Budget kCpu = {224, 640, 18, 8, 20'000, 12, 300};
 constexpr Budget kCuda = {448, 1280, 32, 32, 150'000, 50, 400};
 
 // Under a time limit the clock ends the run; this only stops a tiny dataset.
@@ -131,15 +131,14 @@ Choice ChooseInput(Samples samples, size_t classes, const Budget& budget) {
 Choice ChooseModel(const Wishes& wishes) {
   constexpr std::string_view kSize = "dsnet_config.size";
   const bool is_named = !wishes.weights.empty() && wishes.weights != "none";
-  const bool is_random =
-      wishes.weights == "none" || (wishes.model == "n" && !is_named);
+  const bool affords_resnet = wishes.cuda && wishes.weights != "none";
   const std::string size = !wishes.model.empty() ? wishes.model
-                           : is_random           ? "n"
-                                                 : "s";
-  if (is_random) {
+                           : affords_resnet      ? "s"
+                                                 : "n";
+  if (wishes.weights == "none" || (size == "n" && !is_named)) {
     return {"Model",
             fmt::format("dsnet-{}, from random weights", size),
-            wishes.model.empty() ? "the size that learns fastest from those"
+            wishes.model.empty() ? "it learns the most in a few minutes"
                                  : "as asked",
             {Set(kSize, size)}};
   }
@@ -151,7 +150,7 @@ Choice ChooseModel(const Wishes& wishes) {
       is_named ? "dsnet, from " + weights
                : fmt::format("dsnet-{}, from {}", size, weights),
       is_named ? "as asked; the backbone is that of these weights"
-               : "ImageNet's weights give the better model in the same time",
+               : "ImageNet's weights need fewer labelled images",
       {Set(kSize, size), Set("training_config.backbone_rate_share", 0.25),
        Set("dsnet_config.freeze_blocks", "[0, 1]")}};
   if (!is_named) {
@@ -230,6 +229,7 @@ Choice ChooseAugmentation(const std::vector<std::string>& classes) {
                                      {"horizontal_flip", mirrored ? 0 : 0.5},
                                      {"zoom", 1.6},
                                      {"mosaic_prob", 0.7},
+                                     {"small_share", 0.5},
                                      {"calm_share", 0.15}}) {
     choice.assignments.push_back(
         Set(fmt::format("augmentation_config.{}", field), value));

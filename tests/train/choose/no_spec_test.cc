@@ -114,8 +114,8 @@ TEST_F(NoSpec, BoxesThatShrinkAwayStopItAndTheSizeThatItNamesKeepsThem) {
 
 TEST_F(NoSpec, WeightsThatCannotBeFetchedStopItAndNameTheWayOut) {
   Draw(Format::kVoc);
-  const Outcome outcome = Run(
-      {"env", "HF_HUB_OFFLINE=1", "HF_HUB_CACHE=empty", "dstrain", "shapes"});
+  const Outcome outcome = Run({"env", "HF_HUB_OFFLINE=1", "HF_HUB_CACHE=empty",
+                               "dstrain", "shapes", "--model", "dsnet-s"});
   EXPECT_NE(outcome.exit_code, 0);
   EXPECT_THAT(outcome.err, HasSubstr("--weights none"));
 }
