@@ -30,7 +30,7 @@ std::vector<Fault> Spoil(Dataset& dataset, double share) {
   all.resize(all.size() * share);
   const int classes = dataset.classes.size();
   std::vector<Fault> faults;
-  for (const auto [index, object] : all) {
+  for (const auto& [index, object] : all) {
     const Sample& sample = dataset.samples[index];
     Box box = faults.emplace_back(Fault{index, sample.BoxOf(*object)}).box;
     if (faults.size() % 3 == 0) {

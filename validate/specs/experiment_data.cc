@@ -190,10 +190,21 @@ MaybeDataset OpenAnyDataset(const Field& source, NamedPaths& paths) {
   return OpenDataset(path, options);
 }
 
-// A source's own validation and test images are never trained on.
-std::string_view SplitFor(const Sample& sample, Role role) {
-  if (role == Role::kValidation || sample.split == kValSplit) return kValSplit;
-  return sample.split == kTestSplit ? kTestSplit : kTrainSplit;
+// A source's own validation and test images are never trained on. One that is
+// for validation gives only the first of those, if it has any.
+void SettleSplits(Role role, bool has_validation_sources, Dataset& dataset) {
+  const bool has_val =
+      std::ranges::count(dataset.samples, kValSplit, &Sample::split) > 0;
+  for (Sample& sample : dataset.samples) {
+    if (role == Role::kValidation) {
+      sample.split =
+          !has_val || sample.split == kValSplit ? kValSplit : kTestSplit;
+    } else if (sample.split == kValSplit) {
+      if (has_validation_sources) sample.split = kTestSplit;
+    } else if (sample.split != kTestSplit) {
+      sample.split = kTrainSplit;
+    }
+  }
 }
 
 MaybeDataset OpenSource(const Field& source, Role role, SpecEvidence& spec,
@@ -321,10 +332,10 @@ MaybeDataset OpenExperimentData(SpecEvidence& spec, SpecScope scope,
       if (!part) continue;
       MapClasses(*spec.experiment, *part, spec.source_classes);
       const int index = training ? &source - at.training_sources.data() : 0;
-      for (Sample& sample : part->samples) {
+      for (const Sample& sample : part->samples) {
         if (index > 0) spec.source_of[sample.label_path] = index;
-        sample.split = SplitFor(sample, role);
       }
+      SettleSplits(role, !at.validation_sources.empty(), *part);
       AppendDataset(*std::move(part), whole);
     }
   }

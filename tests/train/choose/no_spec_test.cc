@@ -7,6 +7,7 @@
 #include "tests/support/sample_specs.h"
 #include "tests/support/testing.h"
 #include "train/network/model_file.h"
+#include "validate/training_input.h"
 
 namespace ds {
 namespace {
@@ -89,6 +90,22 @@ TEST_F(NoSpec, ClassIdsKeepTheSourcesOrderEvenIfOneIsUnused) {
       LoadModel(folder_ / "runs/shapes/weights/best.safetensors"));
   EXPECT_THAT(model.classes,
               testing::ElementsAre("Zebra", "ant", "Moth", "unused"));
+}
+
+TEST_F(NoSpec, ASourcesSplitsKeepTheirRoles) {
+  ASSERT_OK(WriteShapes(folder_ / "data", {.count = 20, .val_percent = 25}));
+  ASSERT_OK(WriteShapes(folder_ / "more",
+                        {.count = 10, .val_percent = 30, .seed = 1}));
+  SpecRequest request = {folder_.Write("spec.txt", DsnetSpecText())};
+  const auto sizes = [&] {
+    const TrainingInput input = LoadTrainingInput(request).value();
+    return std::pair<int, int>(input.training.samples.size(),
+                               input.validation.samples.size());
+  };
+  EXPECT_EQ(sizes(), std::pair(15, 5));
+  request.overrides = {
+      "dataset_config.validation_data_sources.dataset_path=more"};
+  EXPECT_EQ(sizes(), std::pair(15, 3));
 }
 
 TEST_F(NoSpec, FaultsStopItBeforeAnythingIsWritten) {
