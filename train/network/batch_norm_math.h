@@ -5,6 +5,11 @@
 // slice is normalised by moments that are pooled with those of the slices
 // before it, and so are the two moments of the gradient through which a batch's
 // images act on each other.
+//
+// A slice is part of its own pool, so each layer takes that share off what sets
+// an image apart from the others, and layer after layer little of it is left.
+// Inference keeps it all, and so finds the running variances too small. The
+// pool must therefore be as slow as the weights allow.
 #pragma once
 
 #include <array>
@@ -78,9 +83,11 @@ struct MergeParts {
 struct SliceWeights {
   float share = 1;    // Of the batch's images.
   float pooling = 1;  // Of the pooled moments; at 1 this is plain batch norm.
+  const float* pace = nullptr;  // A factor on any other `pooling`.
 
   DS_HOST_DEVICE float Pool(float& pooled, float mine) const {
-    pooled = pooling == 1 ? mine : pooled + pooling * (mine - pooled);
+    const float weight = pace == nullptr ? pooling : pooling * *pace;
+    pooled = pooling == 1 ? mine : pooled + weight * (mine - pooled);
     return pooled;
   }
 };

@@ -16,10 +16,11 @@ namespace {
 // So many images give batch norm good moments. Fewer are pooled with the slices
 // before them, at the rate that leaves the moments as steady as those of so
 // many.
-SliceWeights WeightsOfSlice(int images, int batch_size) {
+SliceWeights WeightsOfSlice(int images, int batch_size, const float* pace) {
   const float enough = std::min(batch_size, 8);
   return {.share = 1.f * images / batch_size,
-          .pooling = std::min(2 * images / (images + enough), 1.f)};
+          .pooling = std::min(2 * images / (images + enough), 1.f),
+          .pace = pace};
 }
 
 }  // namespace
@@ -302,11 +303,12 @@ std::span<const Head> Network::Infer(const Images& images) {
   return engine_->Forward(images, {});
 }
 
-std::span<const Head> Network::Forward(const Images& images, int batch_size) {
+std::span<const Head> Network::Forward(const Images& images, int batch_size,
+                                       const float* pace) {
   engine_->Gradients();
   return engine_->Forward(
-      images,
-      {.training = true, .slice = WeightsOfSlice(images.count, batch_size)});
+      images, {.training = true,
+               .slice = WeightsOfSlice(images.count, batch_size, pace)});
 }
 
 void Network::Backward(const float* loss_scale,

@@ -47,7 +47,10 @@ class Network {
 
   // For a slice of a batch of `batch_size` images, with their statistics, which
   // it adds to statistics(). `images` and the heads must live until Backward.
-  std::span<const Head> Forward(const Images& images, int batch_size);
+  // `*pace`, in the device's memory and at most 1, slows the pooling of small
+  // slices' moments.
+  std::span<const Head> Forward(const Images& images, int batch_size,
+                                const float* pace = nullptr);
 
   // Adds to gradients() what follows from the heads' gradients, times
   // `*loss_scale`, which is in the device's memory.

@@ -24,6 +24,13 @@ constexpr int kBuckets = 8;
 // cover about the last tenth of the steps until that is longer.
 double MomentumAt(int64_t step) { return std::max(0.01, 10.0 / (step + 9)); }
 
+// Weights move as a random walk does, so at half the rate a pool four times as
+// long is as true of them. It stays shorter than the running statistics' reach.
+double PaceAt(double rate, double peak_rate, int64_t step) {
+  const double level = rate < peak_rate ? rate / peak_rate : 1;
+  return std::max(level * level, MomentumAt(step));
+}
+
 Array ListOf(std::vector<float> values) {
   return {{std::ssize(values)}, std::move(values)};
 }
@@ -57,6 +64,7 @@ Learner::Learner(const Experiment& experiment, Model model, Device device,
     : model_(std::move(model)),
       device_(device),
       ranks_(std::move(ranks)),
+      peak_rate_(experiment.training.schedule.max_rate),
       slice_(slice),
       network_(model_.graph, std::exchange(model_.weights, {}), device,
                FreezingOf(experiment)),
@@ -72,6 +80,7 @@ Learner::Learner(const Experiment& experiment, Model model, Device device,
 void Learner::Step(const Batch& batch, double rate, int64_t step) {
   Dials dials = optimizer_.DialsAt(rate, step);
   dials.momentum = MomentumAt(step);
+  dials.pace = PaceAt(rate, peak_rate_, step);
   dials.batch_targets = batch.whole_targets;
   ForEach(device_, 1, SetDials{dials, tally_.data()});
 
@@ -133,8 +142,9 @@ void Learner::AddGradients(const Batch& batch, int first, int count,
                            const Network::OnKernelsDone& on_kernels_done) {
   const Numbers values = Numbers{batch.values.data(), batch.precision}.From(
       first * batch.size.Area() * model_.input.channels);
-  const std::span heads = network_.Forward(
-      {values.data, count, batch.size, batch.precision}, batch.whole_images);
+  const std::span heads =
+      network_.Forward({values.data, count, batch.size, batch.precision},
+                       batch.whole_images, &tally_.data()->dials.pace);
   const LossInput input = {.input = batch.size,
                            .image_count = count,
                            .images = batch.images.data() + first,

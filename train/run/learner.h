@@ -62,6 +62,7 @@ class Learner {
   Model model_;  // Without its weights.
   const Device device_;
   const Ranks ranks_;
+  const double peak_rate_;
   int slice_;
   Network network_;
   std::unique_ptr<Loss> loss_;

@@ -15,6 +15,7 @@ struct Dials {
   float rule_rate = 0;  // For Adam, with the correction of its moments' bias.
   float average_share = 0;  // Of the new weights in their averages.
   float momentum = 0;       // Of the batch's statistics in the running ones.
+  float pace = 1;           // Of the pooling of small slices' moments.
   int batch_targets = 0;
 };
 

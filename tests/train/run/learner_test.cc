@@ -136,6 +136,27 @@ TEST(Learner, RunningStatisticsAreThoseOfWholeBatches) {
             1e-4);
 }
 
+// Each layer's pool takes a share off the images' differences in brightness. At
+// the pace of the peak rate, the last variance would be 8% short.
+TEST(Learner, AsTheRateFallsDeepLayersGetTheStatisticsOfWholeBatches) {
+  Small small;
+  small.experiment.training.schedule.max_rate = kRate;
+  GraphBuilder net(3);
+  NodeId last = net.kInput;
+  for (const char* const name : {"first", "second", "third", "last"})
+    last = net.BatchNorm(name, last, Activation::kNone);
+  const NodeId head = net.Conv("head", last, 3 * (5 + 3), 1, 2, true);
+  small.model.graph = std::move(net).Finish({head});
+  small.model.weights = RandomWeights(small.model.graph, 1);
+  const Batch batch = Share();
+  const auto variance = [&](int slice) {
+    Learner learner = small.Start(slice);
+    for (int step = 1; step <= 200; ++step) learner.Step(batch, 0, step);
+    return learner.Snapshot().weights.at("last/moving_variance").values;
+  };
+  EXPECT_LT(RelativeError(variance(1), variance(kBatch)), 0.04);
+}
+
 TEST(Learner, RanksMatchOneProcess) {
   const Small small(/*frozen_statistics=*/true);
   Learner alone = small.Start(kBatch);
