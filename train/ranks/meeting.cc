@@ -3,6 +3,7 @@
 #include <ATen/ops/from_blob.h>
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <random>
 #include <torch/csrc/distributed/c10d/FileStore.hpp>
 #include <torch/csrc/distributed/c10d/PrefixStore.hpp>
@@ -85,6 +86,8 @@ Backend OpenGloo(const StorePointer& store, const Place& place,
 // Linking it would load all of CUDA's libraries at every start.
 Backend OpenNccl(const StorePointer& store, const Place& place,
                  std::chrono::seconds patience) {
+  // Left to itself, NCCL listens on any interface but loopback.
+  if (place.one_machine) setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/0);
   void* const module = dlopen("$ORIGIN/libdskit_nccl.so", RTLD_NOW);
   if (module == nullptr) {
     throw std::runtime_error(fmt::format(
