@@ -126,6 +126,8 @@ absl::StatusOr<Precision> OpenCuda() try {
     CudaLoadTorch();
     at::globalContext().lazyInitDevice(at::kCUDA);
     TuneConvolutions(true);
+    // TF32 would keep only eleven bits of a 16-bit image.
+    at::globalContext().setAllowTF32CuDNN(false);
     CudaJoinThread();
     at::ones({1}, at::kCUDA).item();  // Torch may lack kernels for it too.
     return card.HasBFloat16() ? Precision::kBFloat16 : Precision::kFloat16;
