@@ -109,7 +109,6 @@ absl::StatusOr<Device> OpenCpu() {
   mallopt(M_TRIM_THRESHOLD, INT_MAX);
   static auto* const allocator = new PoolAllocator;
   c10::SetCPUAllocator(allocator);
-  at::set_num_threads(ThreadCount());
   // Dead channels decay into subnormal numbers, which take 100 cycles each.
 #pragma omp parallel
   at::Context::setFlushDenormal(true);
@@ -151,6 +150,7 @@ void MoveToHost(const std::vector<std::string>& names) {
 }
 
 absl::StatusOr<Device> OpenDevice(const std::string& name) {
+  at::set_num_threads(ThreadCount());  // Beside a card too, for --on-host.
   if (name == "cpu" || (name.empty() && !HasNvidiaDriver())) return OpenCpu();
   const absl::StatusOr<Precision> fastest = OpenCuda();
   if (fastest.ok()) return DeviceOf(/*cuda=*/true, *fastest);
