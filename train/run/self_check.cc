@@ -1,9 +1,11 @@
 #include "train/run/self_check.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "base/random.h"
 #include "train/compute/check.h"
+#include "train/compute/launch.h"
 #include "train/run/learner.h"
 
 namespace ds {
@@ -59,7 +61,7 @@ void Fill(Batch& batch, const Model& model, uint64_t seed) {
   batch.whole_targets = targets.size();
 }
 
-// The heads' gradients, or else the loss's terms.
+// The heads' gradients, or else the loss's terms and what it keeps.
 Results TryLoss(const Model& model, Device device, bool gradients) {
   Batch batch = EmptyBatch(model, device);
   Fill(batch, model, 0);
@@ -81,10 +83,14 @@ Results TryLoss(const Model& model, Device device, bool gradients) {
                  .image_count = kImages,
                  .images = batch.images.data(),
                  .targets = batch.targets.data(),
+                 .epoch_sums = loss->EpochSums().data(),
                  .most_targets = kTargets},
                 sums.data());
   Results results;
-  if (!gradients) Append(results, sums.Download()[0]);
+  if (!gradients) {
+    Append(results, sums.Download()[0]);
+    Append(results, loss->State());
+  }
   for (const auto& pair : buffers) {
     if (gradients) Append(results, pair[1].Download());
   }
@@ -145,6 +151,32 @@ Results TryUpdate(const OptimizerConfig& config, Device device) {
   Append(
       results,
       Minus(Download(device, network.narrow_weights(), start.size()), start));
+  return results;
+}
+
+// What a good step leaves behind, and then one whose last gradient overflows.
+Results TryTally(Device device) {
+  constexpr int kRuns = 300;
+  const Buffer<Tally> tallies(device, std::vector{Tally{.scale = {4}}});
+  Tally* const tally = tallies.data();
+  const Buffer<Sums> epoch(device, 1);
+  Results results;
+  for (const float last : {1.f, std::numeric_limits<float>::infinity()}) {
+    std::vector<float> values(kRuns * InspectGradients::kRun, 1.f);
+    values.back() = last;
+    const Buffer<float> gradients(device, values);
+    const Buffer<Sums> sums(device, std::vector<Sums>(2, Sums{1, 2, 3, 4}));
+    ForEach(device, 1, SetDials{Dials{.rate = 3}, tally});
+    SumEach(device, 1, kRuns, InspectGradients{gradients.data(), &tally->scale},
+            &tally->strays);
+    ForEach(device, 1, TallyStep{tally, sums.data(), /*scales=*/true});
+    ForEach(device, 1, KeepEpochSums{tally, sums.data() + 1, epoch.data()});
+    const Tally after = tallies.Download()[0];
+    Append(results, after.total);
+    Append(results, Sums{gradients.Download()[0], after.dials.rate,
+                         after.scale.factor, 1.f * after.step_is_good});
+  }
+  Append(results, epoch.Download()[0]);
   return results;
 }
 
@@ -210,6 +242,8 @@ absl::Status CheckSteps(const Experiment& experiment, const Model& model,
       device, "the optimiser's kernels",
       [&](Device on) { return TryUpdate(experiment.training.optimizer, on); },
       0.02));
+  RETURN_IF_ERROR(
+      CheckOnHost(device, "the kernels that judge a step", TryTally, 1e-5));
   return CheckGraphs(experiment, model, device);
 }
 
