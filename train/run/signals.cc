@@ -1,6 +1,8 @@
 #include "train/run/signals.h"
 
+#include <array>
 #include <atomic>
+#include <chrono>
 #include <csignal>
 
 namespace ds {
@@ -9,24 +11,38 @@ namespace {
 std::atomic<bool> wants_save = false;
 std::atomic<bool> wants_stop = false;
 
-void Catch(int signal, void (*handler)(int), int flags) {
+// `timeout`, srun and a closing terminal each deliver one request twice.
+constexpr std::chrono::seconds kEcho(1);
+
+void Stop(int signal) {
+  using Clock = std::chrono::steady_clock;
+  static constinit std::array<std::atomic<Clock::rep>, NSIG> first_seen = {};
+  const Clock::rep now = Clock::now().time_since_epoch().count();
+  Clock::rep first = 0;
+  if (first_seen[signal].compare_exchange_strong(first, now)) {
+    wants_stop = true;
+  } else if (Clock::duration(now - first) > kEcho) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
+
+void Catch(int signal, void (*handler)(int)) {
   struct sigaction action = {};
   // What nohup or the shell has told us to ignore stays ignored.
   if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN)
     return;
   action.sa_handler = handler;
-  action.sa_flags = SA_RESTART | flags;
+  action.sa_flags = SA_RESTART;
   sigaction(signal, &action, nullptr);
 }
 
 }  // namespace
 
 void CatchSignals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    Catch(signal, [](int) { wants_stop = true; }, SA_RESETHAND);
-  }
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) Catch(signal, Stop);
   for (const int signal : {SIGUSR1, SIGUSR2, SIGXCPU}) {
-    Catch(signal, [](int) { wants_save = true; }, 0);
+    Catch(signal, [](int) { wants_save = true; });
   }
   // So that only the write fails: a lost reader of the log must not end a run.
   std::signal(SIGXFSZ, SIG_IGN);

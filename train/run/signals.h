@@ -6,8 +6,8 @@ namespace ds {
 // In rising order of urgency.
 enum class Request { kNone, kSave, kSaveAndStop };
 
-// SIGINT, SIGTERM and SIGHUP stop a run; a second one ends it at once. SIGUSR1,
-// SIGUSR2 and SIGXCPU are what schedulers warn with.
+// SIGINT, SIGTERM and SIGHUP stop a run; the same again, over a second later,
+// ends it at once. SIGUSR1, SIGUSR2 and SIGXCPU are what schedulers warn with.
 void CatchSignals();
 
 // What has been asked since the last call.
