@@ -49,7 +49,7 @@ absl::StatusOr<Planes> DecodePlanes(std::string_view bytes,
                                     const PlaneOptions& options) {
   ASSIGN_OR_RETURN(const ImageHeader header, ReadImageHeader(bytes));
   if (header.codec == Codec::kJpeg && options.channels == 3 &&
-      !options.keep_16_bits) {
+      !options.keep_16_bits && options.most_chroma.Area() > 0) {
     const Turn turn = Turn::Of(header.orientation);
     ASSIGN_OR_RETURN(const std::vector<JpegPlane> stored,
                      DecodeJpegPlanes(bytes, turn.Apply(options.size)));

@@ -12,8 +12,10 @@
 namespace ds {
 
 struct PlaneOptions {
-  Size size;         // To which the upright image is resized.
-  Size most_chroma;  // Cb and Cr are no finer than this, or than in the file.
+  Size size;  // To which the upright image is resized.
+  // Cb and Cr are no finer than this, or than in the file. Without it, a JPEG
+  // comes as the very RGB of DecodeImage.
+  Size most_chroma;
   int channels = 3;  // 1 asks for grey.
   bool keep_16_bits = false;
 };

@@ -210,7 +210,8 @@ Choice ChooseRate(int64_t steps) {
       "{:.2g}", kRate * std::clamp(std::sqrt(kSteps / steps), 0.15, 1.0));
   return {"Rate",
           rate,
-          fmt::format("for a run of about {} steps", WithCommas(steps)),
+          fmt::format("suits about {} steps, which is the default length",
+                      WithCommas(steps)),
           {Set("training_config.learning_rate", rate)}};
 }
 

@@ -187,10 +187,13 @@ std::optional<int64_t> FreeCardBytes(Device device) {
 }
 
 bool IsOutOfMemory(const std::exception& error) {
-  // Torch's CPU allocator throws its general error.
+  // Torch's CPU allocator throws its general error, and so do CUDA's libraries.
   return dynamic_cast<const std::bad_alloc*>(&error) ||
          dynamic_cast<const c10::OutOfMemoryError*>(&error) ||
-         std::strstr(error.what(), "can't allocate memory");
+         std::strstr(error.what(), "can't allocate memory") ||
+         std::strstr(error.what(), "out of memory") ||
+         std::strstr(error.what(), "ALLOC_FAILED") ||
+         std::strstr(error.what(), "ALLOCATION_FAILED");
 }
 
 absl::Status StatusOf(const std::exception& error) {

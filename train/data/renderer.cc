@@ -84,8 +84,9 @@ std::vector<Scene> TrialScenes() {
 absl::StatusOr<Scene> LoadFitted(const Sample& sample,
                                  const InputConfig& input) {
   const Fit fit = FitTo(*sample.size(), input.size, input.fit);
+  // In RGB, to the grey level as an exported model's client makes it.
   ASSIGN_OR_RETURN(std::shared_ptr<Pixels> pixels,
-                   Pixels::Load(sample, input, {fit.content, fit.content}));
+                   Pixels::Load(sample, input, {.size = fit.content}));
   return Scene{
       {{.area = WholeImage(input.size), .to_input = Shifting(fit.x, fit.y)},
        fit.content,

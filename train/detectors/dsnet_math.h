@@ -3,6 +3,7 @@
 // through its image's claims for itself. Boxes are in pixels of the input.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -117,7 +118,7 @@ struct DsnetClaims {
   }
 };
 
-// Makes the claims of one object. Its candidates are the cells whose
+// Makes the claims of one object. Its candidates are the nearer cells whose
 // centres it covers, and those that hold its own centre.
 struct DsnetClaimant {
   DsnetGrid grid;
@@ -131,8 +132,12 @@ struct DsnetClaimant {
   DS_HOST_DEVICE static Range Covered(float low, float high, int stride,
                                       int cells) {
     const float middle = std::floor((low + high) / 2 / stride);
-    const float first = std::fmin(std::ceil(low / stride - 0.5f), middle);
-    const float last = std::fmax(std::floor(high / stride - 0.5f), middle);
+    // On a card one thread walks them all, and a large object's are coarse.
+    constexpr float kFarthest = 8;
+    const float first =
+        std::clamp(std::ceil(low / stride - 0.5f), middle - kFarthest, middle);
+    const float last = std::clamp(std::floor(high / stride - 0.5f), middle,
+                                  middle + kFarthest);
     return {static_cast<int>(std::fmax(first, 0.f)),
             static_cast<int>(std::fmin(last, cells - 1.f))};
   }

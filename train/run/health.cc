@@ -50,7 +50,7 @@ std::vector<int64_t> ImagesWithEachClass(const Dataset& dataset) {
 
 }  // namespace
 
-absl::Status CheckHealth(const Tally& tally, bool whole_epoch) {
+absl::Status CheckHealth(const Tally& tally, int epoch, bool whole_epoch) {
   if (tally.skipped_steps > kBadSteps + tally.steps / 20 ||
       (whole_epoch && tally.steps == 0)) {
     return WithHint(
@@ -58,7 +58,8 @@ absl::Status CheckHealth(const Tally& tally, bool whole_epoch) {
                  tally.skipped_steps, tally.steps + tally.skipped_steps),
         kLowerTheRate);
   }
-  if (tally.total[kPositives] == 0 &&
+  // Later, a set with few boxes may go without one by chance.
+  if (epoch == 1 && tally.total[kPositives] == 0 &&
       tally.steps >= (whole_epoch ? kStepsInShortEpoch : kStepsWithoutBox)) {
     return WithHint(BadInput({},
                              "no box has reached the loss in {} steps, so the "

@@ -14,7 +14,7 @@
 namespace ds {
 
 // Fails if no box reaches the loss, or if it is often not finite.
-absl::Status CheckHealth(const Tally& tally, bool whole_epoch);
+absl::Status CheckHealth(const Tally& tally, int epoch, bool whole_epoch);
 
 // Keeps a run that has blown up from replacing its last good checkpoint.
 absl::Status CheckFinite(const Weights& weights);

@@ -88,13 +88,17 @@ void Learner::Step(const Batch& batch, double rate, int64_t step) {
   const int first_slice = slice_;
   for (bool done = false; !done;) {
     try {
-      replays_.Run(KeyOf(batch), [&] { Learn(batch); });
+      // A recording that fails has sent nothing, and the work then runs again.
+      replays_.Run(KeyOf(batch), [&, unsent = sent_from_] {
+        sent_from_ = unsent;
+        Learn(batch);
+      });
       done = true;
     } catch (const std::exception& error) {
       if (std::min(slice_, batch.count()) == 1 || sent_from_ < 0 ||
           !IsOutOfMemory(error)) {
-        ranks_
-            .WaitForSums();  // They write to memory that is about to be freed.
+        // They write to memory that is about to be freed.
+        ranks_.WaitForSums();
         throw;
       }
       ShrinkSlices(batch);

@@ -34,6 +34,17 @@ int64_t KernelScratchBytes(const Graph& graph) {
   return 5 * largest * sizeof(float);
 }
 
+// Without gradients a pass holds a layer's input and output, a shortcut and the
+// pyramid's taps, for up to eight images.
+int64_t ValidationBytes(const Graph& graph, Size input, Precision precision) {
+  constexpr int kArrays = 4 * 8;
+  const std::vector<Size> sizes = graph.SizesFor(input);
+  int64_t largest = 0;
+  for (size_t id = 0; id < sizes.size(); ++id)
+    largest = std::max(largest, sizes[id].Area() * graph.nodes[id].channels);
+  return kArrays * largest * BytesOf(precision);
+}
+
 // The sizes of everything but the cache, at an input size.
 class Estimate {
  public:
@@ -50,7 +61,8 @@ class Estimate {
     image_ = ActivationBytesOf(graph, input, precision);
     const int64_t narrow = precision == Precision::kFloat32 ? 0 : weights / 2;
     // A card's graphs keep their memory while a copy of the network validates.
-    const int64_t validation = weights + narrow + 2 * image_.all;
+    const int64_t validation =
+        weights + narrow + ValidationBytes(graph, input, precision);
     fixed_ = state + weights + narrow +
              (room.card ? kCardOverhead + validation + loader.OnCard(precision)
                         : kCpuOverhead + KernelScratchBytes(graph));

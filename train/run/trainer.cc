@@ -92,7 +92,8 @@ class Trainer {
     state_.concluded = false;
     if (is_first || state_.step % kStepsPerLook == 0) {
       const Tally tally = learner_.ReadTally();
-      RETURN_IF_ERROR(OnAllRanks(CheckHealth(tally, /*whole_epoch=*/false)));
+      RETURN_IF_ERROR(
+          OnAllRanks(CheckHealth(tally, OpenEpoch(), /*whole_epoch=*/false)));
       RETURN_IF_ERROR(OnAllRanks(classes_.Check(ranks_)));
       progress.SetDetail(fmt::format("epoch {}/{}, loss {:.4g}", OpenEpoch(),
                                      config_.epochs, MeanLoss(tally)));
@@ -129,8 +130,8 @@ class Trainer {
     const bool validates =
         IsOver() || (epoch >= when.first_epoch &&
                      (epoch - when.first_epoch) % when.period == 0);
-    RETURN_IF_ERROR(
-        OnAllRanks(CheckHealth(learner_.ReadTally(), /*whole_epoch=*/true)));
+    RETURN_IF_ERROR(OnAllRanks(
+        CheckHealth(learner_.ReadTally(), epoch, /*whole_epoch=*/true)));
     if (validates || epoch % config_.checkpoint_interval == 0)
       RETURN_IF_ERROR(Save());
     ASSIGN_OR_RETURN(const EpochRecord record,

@@ -199,7 +199,7 @@ TEST(LoadFitted, ShowsWhatDecodingAndResizingDo) {
       ASSERT_OK_AND_ASSIGN(const Scene scene, LoadFitted(sample, input));
       EXPECT_LT(
           LargestDifference(Rendered({}, input, {scene}), want.reshape(1, 1)),
-          5)
+          0.01)
           << ToString(size);
     }
   }
