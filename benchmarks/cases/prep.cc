@@ -12,8 +12,10 @@ namespace {
 
 absl::StatusOr<Timing> TimeToRecords(Bench& bench, const PhotoSet& set) {
   ASSIGN_OR_RETURN(const std::string data, bench.Data(set, Format::kYolo));
+  // The first run may find the page cache cold.
   return bench.Time(
-      {"dsprep", "yolo2rec", data, "-o", "rec", "--val-split", "10"});
+      {"dsprep", "yolo2rec", data, "-o", "rec", "--val-split", "10"},
+      {.seconds = 30, .max_runs = 3});
 }
 
 absl::Status Scale(Bench& bench) {

@@ -16,7 +16,7 @@ os.environ["DSKIT_PRECISION"] = "float32"
 # Each with the steps that give it something to detect.
 DETECTORS = {
     "yolo_v3": (specs.yolo(3, 'arch: "resnet" nlayers: 10 arch_conv_blocks: 0'), 2),
-    "yolo_v4": (specs.yolo(4, 'arch: "cspdarknet" nlayers: 19 activation: "mish"'), 1),
+    "yolo_v4": (specs.yolo(4, 'arch: "cspdarknet" nlayers: 19 activation: "mish"'), 4),
     "tiny": (specs.yolo(4, 'arch: "cspdarknet_tiny"', heads=2), 2),
     "tiny_3l": (specs.yolo(4, 'arch: "cspdarknet_tiny_3l"'), 2),
     "detectnet": (specs.detectnet("DBSCAN"), 20),

@@ -51,7 +51,8 @@ float Quantile(std::vector<Weighted> values, float share) {
   double rest = 0;
   for (const Weighted& each : values) rest += share * each.weight;
   for (const auto [value, weight] : values) {
-    if ((rest -= weight) <= 0) return value;
+    rest -= weight;
+    if (rest <= 0) return value;
   }
   return values.back().value;
 }

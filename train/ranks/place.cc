@@ -112,8 +112,8 @@ absl::StatusOr<Place> LocalRanks::Start(
   // Inherited, and in no folder: it needs no port and leaves nothing behind.
   const int store = memfd_create("ranks", 0);
   if (store < 0) return ErrnoError("create", "the ranks' store");
-  const Place place = {.count = count,
-                       .store_file = fmt::format("/proc/self/fd/{}", store)};
+  Place place = {.count = count,
+                 .store_file = fmt::format("/proc/self/fd/{}", store)};
 
   std::vector<std::string> command = {
       std::filesystem::read_symlink("/proc/self/exe")};

@@ -46,7 +46,7 @@ struct SettleTurn {
   DS_HOST_DEVICE void operator()(int64_t) const {
     KernelProducts& it = *products;
     it.of_weights = it.of_direction = 0;
-    if (!(it.weights > 0 && it.direction > 1e-20f)) return;
+    if (it.weights == 0 || it.direction < 1e-20f) return;
     const float reach = share_per_rate * tally->dials.rate *
                         std::sqrt(it.weights / it.direction);
     const float grown =

@@ -8,11 +8,13 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
+#include <string>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's.
 extern "C" ssize_t write(int descriptor, const void* bytes, size_t count) {
   static std::atomic<int> calls = 0;
   static std::atomic<int> writes = 0;
-  static const int failing = std::atoi(std::getenv("FAILING_WRITE"));
+  static const int failing = std::stoi(std::getenv("FAILING_WRITE"));
   struct stat file;
   if (descriptor > STDERR_FILENO && fstat(descriptor, &file) == 0 &&
       S_ISREG(file.st_mode)) {

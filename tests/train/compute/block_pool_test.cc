@@ -22,7 +22,7 @@ TEST(BlockPool, BlocksNeverOverlapAndTheSameStepTakesNoMore) {
         void* const block = pool.Take(size);
         EXPECT_EQ(reinterpret_cast<uintptr_t>(block) % 64, 0);
         std::ranges::fill(blocks.emplace_back(static_cast<char*>(block), size),
-                          char(i));
+                          static_cast<char>(i));
         continue;
       }
       const auto block = blocks.begin() + random.Below(std::ssize(blocks));

@@ -94,7 +94,7 @@ class ConvolutionTest : public testing::TestWithParam<Case> {
   const Size size_ = {(it_.size.width - 1) / it_.stride + 1,
                       (it_.size.height - 1) / it_.stride + 1};
   const int skipped_ = it_.ins > 3 ? kOthers : 0;
-  Random random_{{1}};
+  Random random_ = {1};
   std::vector<float> input_ =
       Noise(it_.count * it_.size.Area() * (it_.ins + skipped_));
   std::vector<float> kernel_ = Noise(it_.outs * it_.side * it_.side * it_.ins);
