@@ -7,12 +7,13 @@
 #include <algorithm>
 #include <exception>
 
+#include "base/completion.h"
 #include "base/console.h"
 #include "base/parallel.h"
 
 namespace ds {
 
-void AddCommonFlags(CLI::App& app) {
+void AddCommonFlags(CLI::App& app, const std::string& default_command) {
   app.fallthrough();
   app.set_version_flag("--version", app.get_name() + " " DSKIT_VERSION);
   app.add_flag_callback(
@@ -21,6 +22,14 @@ void AddCommonFlags(CLI::App& app) {
                                "Threads to use (default: all cores)")
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
+  const auto complete = [&app, default_command](const std::string& shell) {
+    fmt::print("{}", CompletionScript(app, shell, default_command));
+    throw CLI::Success();
+  };
+  app.add_option_function<std::string>("--completion", complete,
+                                       "Print a shell's completion script")
+      ->check(CLI::IsMember({"bash", "fish", "zsh"}).description(""))
+      ->type_name("bash|fish|zsh");
 }
 
 void AddLogFileFlag(CLI::App& task) {

@@ -13,9 +13,9 @@
 
 namespace ds {
 
-// Adds --version, --quiet and --threads, which may also follow a subcommand.
-// Call it before adding subcommands.
-void AddCommonFlags(CLI::App& app);
+// Adds --version, --completion, --quiet and --threads, which may also follow a
+// subcommand. Call it before adding subcommands.
+void AddCommonFlags(CLI::App& app, const std::string& default_command = "");
 
 // Adds TAO's --log_file, which appends standard output and error to a file.
 void AddLogFileFlag(CLI::App& task);
