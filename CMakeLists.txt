@@ -3,6 +3,7 @@ project(dskit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DSKIT_TRAIN "Build dstrain, which needs LibTorch" ON)
 option(DSKIT_TESTS "Build the tests, the benchmarks and the examples" ON)
+option(DSKIT_FUZZ "Build libFuzzer's programs, which needs Clang" OFF)
 option(DSKIT_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -13,10 +14,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
 include(Dependencies)
+include(Install)
 include(Targets)
 
 add_subdirectory(base)
 add_subdirectory(formats)
+dskit_install_library()
 add_subdirectory(validate)
 add_subdirectory(prep)
 if(DSKIT_TRAIN)

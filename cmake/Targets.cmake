@@ -7,24 +7,19 @@ add_compile_options(
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 add_link_options(LINKER:--as-needed,--gc-sections)
 
-# pip puts the programs on the PATH of its environment.
-if(SKBUILD)
-  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
-endif()
-
 # A static library of every source below the current folder, except main.cc and what needs CUDA.
 function(dskit_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/train/cuda/[^/]*$")
   add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 endfunction()
 
 # A program made of the current folder's main.cc and its library.
 function(dskit_program name library)
   add_executable(${name} main.cc)
   target_link_libraries(${name} PRIVATE ${library})
-  install(TARGETS ${name})
+  dskit_install_program(${name})
 endfunction()
 
 # Compiles every .proto below the current folder into `target`.
@@ -40,6 +35,6 @@ function(dskit_protos target)
       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     target_sources(${target} PRIVATE ${stem}.cc ${stem}.h)
   endforeach()
-  target_include_directories(${target} SYSTEM PUBLIC ${folder})
+  target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${folder}>)
   target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
 endfunction()

@@ -23,15 +23,17 @@ for program; do
     fi
   done < <(ldd "build/bin/$program")
   ln -s "../libexec/$target" "$stage/bin/$program"
+  cmake --install build --component "${program}_completions" --prefix "$stage" >/dev/null
 done
 
 # What dstrain loads from its own folder when it uses cards.
 if [[ -e $stage/libexec/dstrain ]]; then find build/bin -name 'libdskit_*.so' -exec cp {} "$stage/libexec/" \;; fi
 
 strip "$stage"/libexec/*
-# shellcheck disable=SC2016 # The loader expands it.
-patchelf --set-rpath '$ORIGIN/../lib' "$stage"/libexec/* "$stage"/lib/*
-glibc=$(objdump -T "$stage"/libexec/* "$stage"/lib/* | grep -o 'GLIBC_[0-9.]*' | sort -Vu | tail -n 1)
+patchelf --set-rpath "\$ORIGIN/../lib" "$stage"/libexec/*
+patchelf --set-rpath "\$ORIGIN" "$stage"/lib/*
+# Systems with a glibc before 2.35 also have a libstdc++ before GCC 12's.
+glibc=$({ objdump -T "$stage"/libexec/* "$stage"/lib/* && echo GLIBC_2.35; } | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
 
 torch=$(sed -n 's/^DSKIT_TORCH_VERSION:INTERNAL=//p' build/CMakeCache.txt)
 sed "s/@TORCH_VERSION@/$torch/" tools/with_torch.sh >"$stage/libexec/with_torch"

@@ -62,7 +62,7 @@ def test_the_hook_refuses_a_bad_commit_and_passes_a_good_one(hook, dskit, tmp_pa
     config.write_text(
         config.read_text()
         .replace("../dskit", url)
-        .replace("v0.1.0", revision)
+        .replace("rev: main", f"rev: {revision}")
         .replace("id: dslint", f"id: {hook}")
     )
     run(data, "git", "init", "-q")

@@ -25,4 +25,4 @@ target_link_libraries(dskit_torch_cuda PRIVATE LibTorch::cuda CUDA::cudart_stati
 target_link_options(dskit_torch_cuda PRIVATE LINKER:--no-undefined)
 set_target_properties(dskit_torch_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 add_dependencies(dskit_cuda dskit_torch_cuda)
-install(TARGETS dskit_torch_cuda DESTINATION bin)
+install(TARGETS dskit_torch_cuda DESTINATION bin COMPONENT programs)

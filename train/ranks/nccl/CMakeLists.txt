@@ -19,4 +19,4 @@ target_include_directories(dskit_nccl SYSTEM PRIVATE
   ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS} ${CUSOLVER_INCLUDE_DIR})
 target_link_libraries(dskit_nccl PRIVATE ${LibTorch_CUDA} ${LibTorch_C10_CUDA} LibTorch::cpu)
 add_dependencies(dstrain dskit_nccl)
-install(TARGETS dskit_nccl DESTINATION bin)
+install(TARGETS dskit_nccl DESTINATION bin COMPONENT programs)
