@@ -1,7 +1,8 @@
-// A parser of ours, as a fuzzer sees it. `./dev fuzz` feeds each target from
-// libFuzzer, and the tests replay its seeds with a few bytes changed.
+// A parser of ours, as a fuzzer sees it. `./dev check fuzz` feeds each target
+// from libFuzzer, and the tests replay its seeds with a few bytes changed.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,10 @@ extern const FuzzTarget kSpecsTarget;
 extern const FuzzTarget kImagesTarget;
 extern const FuzzTarget kRecordsTarget;
 extern const FuzzTarget kModelsTarget;
+
+inline constexpr std::array kFuzzTargets = {&kLabelsTarget, &kSpecsTarget,
+                                            &kImagesTarget, &kRecordsTarget,
+                                            &kModelsTarget};
 
 // A folder of this process's own, for parsers that take a path.
 const std::string& FuzzFolder();
