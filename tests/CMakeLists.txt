@@ -3,6 +3,10 @@ include(GoogleTest)
 
 add_subdirectory(support)
 add_subdirectory(interop)
+if(DSKIT_TRAIN)
+  add_subdirectory(fuzz)
+  add_subdirectory(manual)
+endif()
 
 # One test program for each top-level folder, whose tree it mirrors.
 foreach(folder base formats validate prep train)

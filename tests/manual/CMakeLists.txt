@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(manual_test ${sources})
+target_compile_options(manual_test PRIVATE -O0)
+target_link_libraries(manual_test PRIVATE dskit_test_support GTest::gmock_main)
+add_dependencies(manual_test dslint dsprep dstrain)
+gtest_discover_tests(manual_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
