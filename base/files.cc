@@ -53,8 +53,12 @@ absl::StatusOr<InputFile> InputFile::Open(std::string path) {
   }
   file.path_ = std::move(path);
   file.size_ = info.st_size;
+  // Nanoseconds run out in the year 2262, and a disk's times do not.
+  constexpr int64_t kMaxSeconds = 9'000'000'000;
   file.modified_ns_ =
-      info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec;
+      std::clamp<int64_t>(info.st_mtim.tv_sec, -kMaxSeconds, kMaxSeconds) *
+          1'000'000'000 +
+      info.st_mtim.tv_nsec;
   return file;
 }
 

@@ -12,8 +12,10 @@
 namespace ds {
 namespace {
 
-// Links can make a small tree look endless without ever forming a loop.
 constexpr int64_t kMaxFolders = 1'000'000;
+// Links within linked folders can make a small tree look endless without ever
+// forming a loop.
+constexpr int kMaxWaysToFolder = 1'000;
 
 using Entries = std::vector<FolderEntry>;
 
@@ -44,6 +46,7 @@ struct Walker {
   std::vector<std::string> files;
   std::vector<std::string> real_parents;
   int64_t folder_count = 0;
+  StringMap<int> ways;  // To each real folder, through two links or more.
 
   bool WouldLoop(std::string_view real) const {
     return std::ranges::any_of(real_parents, [&](const std::string& parent) {
@@ -51,7 +54,14 @@ struct Walker {
     });
   }
 
-  absl::Status Visit(const std::string& folder, const std::string& real) {
+  // `links` lie on the way from the top to `folder`.
+  absl::Status Visit(const std::string& folder, const std::string& real,
+                     int links) {
+    if (links > 1 && ++ways[real] > kMaxWaysToFolder) {
+      return WithHint(BadInput({real}, "links lead here in more than {} ways",
+                               WithCommas(kMaxWaysToFolder)),
+                      "remove links, or name the dataset's own folder");
+    }
     if (++folder_count > kMaxFolders) {
       return WithHint(
           BadInput({folder}, "more than {} folders", WithCommas(kMaxFolders)),
@@ -72,7 +82,7 @@ struct Walker {
       const std::string real_child =
           entry.is_link ? RealPath(child) : JoinPath(real, entry.name);
       if (entry.is_link && WouldLoop(real_child)) continue;
-      RETURN_IF_ERROR(Visit(child, real_child));
+      RETURN_IF_ERROR(Visit(child, real_child, links + entry.is_link));
     }
     real_parents.pop_back();
     return absl::OkStatus();
@@ -148,7 +158,7 @@ absl::StatusOr<std::vector<std::string>> Folders::Walk(
     std::string_view folder) {
   Walker walker{*this};
   const std::string top(folder);
-  RETURN_IF_ERROR(walker.Visit(top, RealPath(top)));
+  RETURN_IF_ERROR(walker.Visit(top, RealPath(top), /*links=*/0));
   return std::move(walker.files);
 }
 

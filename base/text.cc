@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "base/console.h"
 #include "base/files.h"
 
 namespace ds {
@@ -16,7 +17,18 @@ namespace {
 
 bool IsSpace(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
-bool IsAscii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+absl::StatusOr<std::string> WithoutMark(std::string bytes) {
+  using std::string_view_literals::operator""sv;
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) ||
+      bytes.starts_with("\0\0\xFE\xFF"sv)) {
+    return ToUtf8(std::move(bytes), "UTF-32");
+  }
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+    return ToUtf8(std::move(bytes), "UTF-16");
+  }
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  return bytes;
+}
 
 }  // namespace
 
@@ -42,38 +54,57 @@ absl::StatusOr<std::string> ToUtf8(std::string bytes,
 }
 
 absl::StatusOr<std::string> DecodeText(std::string bytes) {
-  using std::string_view_literals::operator""sv;
-  if (bytes.starts_with("\xFF\xFE\0\0"sv) ||
-      bytes.starts_with("\0\0\xFE\xFF"sv)) {
-    return ToUtf8(std::move(bytes), "UTF-32");
-  }
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    return ToUtf8(std::move(bytes), "UTF-16");
-  }
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  return bytes;
+  ASSIGN_OR_RETURN(std::string text, WithoutMark(std::move(bytes)));
+  if (text.ends_with('\x1A')) text.pop_back();
+  return text;
 }
 
-absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
-  ASSIGN_OR_RETURN(std::string bytes, ReadFile(path));
+absl::Status CheckIsText(const std::string& path, std::string_view text) {
+  const size_t nul = text.find('\0');
+  if (nul == text.npos) return absl::OkStatus();
+  return WithHint(BadInput(LocationIn(path, text, nul),
+                           "a NUL byte: the file is damaged, or is UTF-16 "
+                           "without a byte order mark"),
+                  "restore the file, or save it as UTF-8");
+}
+
+absl::Status TooLarge(const std::string& path, int64_t max_bytes) {
+  return WithHint(BadInput({path}, "larger than {}, the limit for its kind",
+                           FormatBytes(max_bytes)),
+                  "check that it is the right file, or divide it");
+}
+
+absl::StatusOr<std::string> ReadTextFile(const std::string& path,
+                                         int64_t max_bytes) {
+  ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
+  if (file.size() > max_bytes) return TooLarge(path, max_bytes);
+  ASSIGN_OR_RETURN(std::string bytes, file.Read(0, file.size()));
   absl::StatusOr<std::string> text = DecodeText(std::move(bytes));
   if (!text.ok()) return WithLocation(text.status(), {path});
+  RETURN_IF_ERROR(CheckIsText(path, *text));
   return text;
+}
+
+std::string_view TakeLine(std::string_view& text) {
+  const auto is_end = [](char c) { return c == '\n' || c == '\r'; };
+  const std::string_view line(text.begin(), std::ranges::find_if(text, is_end));
+  text.remove_prefix(line.size());
+  if (text.starts_with('\r')) text.remove_prefix(1);
+  if (text.starts_with('\n')) text.remove_prefix(1);
+  return line;
 }
 
 std::vector<std::string_view> SplitLines(std::string_view text) {
   std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    const size_t length =
-        std::ranges::find_if(text,
-                             [](char c) { return c == '\n' || c == '\r'; }) -
-        text.begin();
-    lines.push_back(text.substr(0, length));
-    text.remove_prefix(length);
-    if (text.starts_with('\r')) text.remove_prefix(1);
-    if (text.starts_with('\n')) text.remove_prefix(1);
-  }
+  while (!text.empty()) lines.push_back(TakeLine(text));
   return lines;
+}
+
+std::string WithLineFeeds(std::string text) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (EndsLine(text, i)) text[i] = '\n';
+  }
+  return text;
 }
 
 std::vector<std::string_view> SplitFields(std::string_view line) {

@@ -12,17 +12,36 @@
 namespace ds {
 
 // UTF-8 without a byte order mark. Only that mark selects another encoding;
-// without one the bytes are returned as they are.
+// without one the bytes are returned as they are, less DOS's closing Ctrl-Z.
 absl::StatusOr<std::string> DecodeText(std::string bytes);
 
 // From an encoding that a file declares, such as "GBK".
 absl::StatusOr<std::string> ToUtf8(std::string bytes,
                                    const std::string& encoding);
 
-absl::StatusOr<std::string> ReadTextFile(const std::string& path);
+// Fails at the first NUL byte in the decoded `text` of the file at `path`.
+absl::Status CheckIsText(const std::string& path, std::string_view text);
 
-// Without their ends, which may be LF, CRLF or CR. Line n is element n - 1.
+// Offsets into a text have 32 bits.
+inline constexpr int64_t kMaxTextBytes = 4'000'000'000;
+
+// For a file that is longer than the limit for its kind.
+absl::Status TooLarge(const std::string& path, int64_t max_bytes);
+
+// Decoded and checked.
+absl::StatusOr<std::string> ReadTextFile(const std::string& path,
+                                         int64_t max_bytes = kMaxTextBytes);
+
+// Removes the first line from `text`, and returns it without its end, which may
+// be LF, CRLF or CR.
+std::string_view TakeLine(std::string_view& text);
+
+// Line n is element n - 1.
 std::vector<std::string_view> SplitLines(std::string_view text);
+
+// With LF for each CR that ends a line alone, which YAML's and TOML's parsers
+// do not take. Offsets stay the same.
+std::string WithLineFeeds(std::string text);
 
 // Whether the byte at `offset` is the last one of a line's end.
 inline bool EndsLine(std::string_view text, size_t offset) {
@@ -34,6 +53,10 @@ inline bool EndsLine(std::string_view text, size_t offset) {
 std::vector<std::string_view> SplitFields(std::string_view line);
 
 std::string_view Trim(std::string_view text);
+
+inline bool IsAscii(char byte) {
+  return static_cast<unsigned char>(byte) < 0x80;
+}
 
 // Only ASCII letters change, as in TAO.
 std::string LowerCase(std::string_view text);
