@@ -9,6 +9,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "formats/image/probe.h"
+#include "formats/labels/label_file.h"
 #include "formats/labels/layout/folder_names.h"
 #include "formats/labels/layout/opening.h"
 #include "formats/records/reader.h"
@@ -250,6 +251,8 @@ absl::StatusOr<Dataset> OpenFile(const std::string& path, Opening& opening) {
   if (is(".json") || opening.options.format == Format::kCoco) {
     return OpenCoco({path}, {}, false, opening);
   }
+  // A spec that cannot be read ends up here too.
+  if (is(".txt")) RETURN_IF_ERROR(CheckIsText(path, head));
   return WithHint(BadInput({path}, "this one file is not a dataset"),
                   "name the dataset's folder, its data.yaml or obj.data, a "
                   "COCO JSON file, or records");
@@ -274,8 +277,13 @@ absl::StatusOr<Dataset> Open(const std::string& source, Opening& opening) {
   return OpenFile(path, opening);
 }
 
-absl::StatusOr<Dataset> Probed(absl::StatusOr<Dataset> dataset,
+absl::StatusOr<Dataset> Finish(absl::StatusOr<Dataset> dataset,
                                const SourceOptions& options) {
+  if (dataset.ok() && std::ssize(dataset->classes) > kMaxClasses) {
+    return WithHint(BadInput(At(dataset->root), "more than {} classes",
+                             WithCommas(kMaxClasses)),
+                    "check that the labels give classes, not track ids");
+  }
   if (!dataset.ok() || options.probe == Probe::kNone) return dataset;
   ProbeImages(*dataset, [&](const Sample& sample) {
     return (options.probe == Probe::kAll || !sample.declared_size) &&
@@ -289,7 +297,7 @@ absl::StatusOr<Dataset> Probed(absl::StatusOr<Dataset> dataset,
 absl::StatusOr<Dataset> OpenDataset(const std::string& source,
                                     const SourceOptions& options) {
   Opening opening(options);
-  return Probed(Open(source, opening), options);
+  return Finish(Open(source, opening), options);
 }
 
 absl::StatusOr<Dataset> OpenKittiFolders(const std::string& images,
@@ -315,7 +323,7 @@ absl::StatusOr<Dataset> OpenKittiFolders(const std::string& images,
   if (dataset.samples.empty()) opening.AdoptStrayLabels();
   opening.NameSamples();
   ReadLabelFiles(opening);
-  return Probed(std::move(dataset), options);
+  return Finish(std::move(dataset), options);
 }
 
 absl::StatusOr<Dataset> OpenCocoFile(const std::string& annotations,

@@ -1,10 +1,10 @@
 // From a path that a user gives to a Dataset: docs/formats.md tells how.
 //
 // These fail only if there is nothing to read: no such path, a format that we
-// do not read, several datasets in one folder. Every other fault becomes one of
-// Dataset::problems. They use all cores, and the result does not depend on how
-// many there are. Paths in the result start as `source` does, so they open
-// from the working directory.
+// do not read, several datasets in one folder, too many classes. Every other
+// fault becomes one of Dataset::problems. They use all cores, and the result
+// does not depend on how many there are. Paths in the result start as `source`
+// does, so they open from the working directory.
 #pragma once
 
 #include <functional>

@@ -1,6 +1,7 @@
 #include "formats/dataset/anchors.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/parallel.h"
@@ -82,7 +83,7 @@ std::vector<Shape> ShapesAtInput(const Dataset& dataset, Size input,
     const Fit fit = FitTo(*sample.size(), input, mode);
     for (const Object& object : sample.objects) {
       const Box box = fit.ToCanvas(sample.BoxOf(object));
-      if (object.ignore || box.Area() <= 0) continue;
+      if (object.ignore || !std::isnormal(box.Area())) continue;
       shapes.push_back({box.Width(), box.Height()});
     }
   }

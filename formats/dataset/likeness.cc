@@ -57,8 +57,7 @@ std::optional<Thumbnail> ThumbnailOf(const Sample& sample) {
   const absl::StatusOr<std::string> bytes = ReadImageBytes(sample.image);
   if (!bytes.ok()) return std::nullopt;
   const Inspection inspection = InspectImage(*bytes);
-  if (inspection.damage == Inspection::Damage::kUndecodable)
-    return std::nullopt;
+  if (inspection.damage >= Inspection::Damage::kLostPixels) return std::nullopt;
   return inspection.thumbnail;
 }
 

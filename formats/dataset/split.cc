@@ -45,12 +45,13 @@ void Join(const Dataset& dataset, int index, Family& family) {
   const int background = std::ssize(dataset.classes);
   std::vector<int> strata;
   for (const Object& object : sample.objects) {
-    if (object.ignore || object.label < 0 || object.label >= background ||
-        std::ranges::count(strata, object.label) > 0) {
+    if (object.ignore || object.label < 0 || object.label >= background) {
       continue;
     }
     strata.push_back(object.label);
   }
+  std::ranges::sort(strata);
+  strata.erase(std::ranges::unique(strata).begin(), strata.end());
   if (strata.empty()) strata.push_back(background);
   for (const int stratum : strata) ++family.strata[stratum];
 }

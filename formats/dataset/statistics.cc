@@ -17,10 +17,11 @@ void Add(const Sample& sample, size_t class_count, Counts& counts) {
     counts.difficult += object.difficult;
     if (static_cast<size_t>(object.label) >= class_count) continue;
     ++counts.class_boxes[object.label];
-    if (std::ranges::find(seen, object.label) != seen.end()) continue;
     seen.push_back(object.label);
-    ++counts.class_images[object.label];
   }
+  std::ranges::sort(seen);
+  seen.erase(std::ranges::unique(seen).begin(), seen.end());
+  for (const int label : seen) ++counts.class_images[label];
   ++counts.images;
   counts.backgrounds += counts.boxes == boxes_before;
 }

@@ -70,7 +70,11 @@ Groups FindTwins(const Dataset& dataset) {
   for (int i = 0; i < std::ssize(dataset.samples); ++i) {
     const Sample& sample = dataset.samples[i];
     if (!sample.header || sample.objects.empty()) continue;
-    signatures.push_back(SignatureOf(sample, i));
+    const Signature signature = SignatureOf(sample, i);
+    // A box that overflows gives NaN, which cannot be sorted.
+    const auto is_nan = [](float mean) { return std::isnan(mean); };
+    if (std::ranges::any_of(signature.means, is_nan)) continue;
+    signatures.push_back(signature);
   }
   std::sort(signatures.begin(), signatures.end());
   Groups pairs(signatures.size());

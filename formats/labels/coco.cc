@@ -31,7 +31,12 @@ std::string_view TokenOf(json::value value) {
 }
 
 bool IsSet(std::string_view flag) {
-  return flag != "0" && (flag == "true" || ParseNumber(flag).value_or(0) != 0);
+  if (flag.empty() || flag == "0") return false;
+  return LowerCase(flag) == "true" || ParseNumber(flag).value_or(0) != 0;
+}
+
+void Expect(bool holds) {
+  if (!holds) throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
 }
 
 // An id is opaque: a whole number is itself, and anything else its hash.
@@ -99,24 +104,26 @@ class CocoParser {
   void Parse() {
     std::string& buffer = file_.buffer();
     buffer.reserve(buffer.size() + simdjson::SIMDJSON_PADDING);
-    document_ =
-        parser_.iterate(buffer.data(), buffer.size(), buffer.capacity());
-    for (json::field field : document_.get_object()) {
-      const json::raw_json_string key = field.key();
-      if (key == "images") {
-        ParseEach(field.value(), &CocoParser::ParseImage);
+    JsonCursor cursor(buffer);
+    Expect(cursor.Skip('{'));
+    for (bool is_first = true; !cursor.Skip('}'); is_first = false) {
+      Expect(is_first || cursor.Skip(','));
+      const std::string_view key = cursor.TakeValue();
+      Expect(key.starts_with('"') && cursor.Skip(':'));
+      if (key == R"("images")") {
+        ParseEach(cursor, &CocoParser::ParseImage);
         has_images_ = true;
-      } else if (key == "annotations") {
-        ParseEach(field.value(), &CocoParser::ParseAnnotation);
+      } else if (key == R"("annotations")") {
+        ParseEach(cursor, &CocoParser::ParseAnnotation);
         has_annotations_ = true;
-      } else if (key == "categories") {
-        ParseEach(field.value(), &CocoParser::ParseCategory);
+      } else if (key == R"("categories")") {
+        ParseEach(cursor, &CocoParser::ParseCategory);
         has_categories_ = true;
+      } else {
+        Expect(!cursor.TakeValue().empty());
       }
     }
-    if (document_.current_location().error() == simdjson::SUCCESS) {
-      throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
-    }
+    Expect(cursor.AtEnd());
   }
 
   CocoLabels Finish() {
@@ -137,20 +144,19 @@ class CocoParser {
   }
 
  private:
-  // Calls `parse` with each object of a list, and where it starts.
-  void ParseEach(json::value list,
-                 void (CocoParser::*parse)(json::object, const char*)) {
-    if (TokenOf(list).empty()) return;
-    for (json::value element : list.get_array()) {
-      const char* const start = element.raw_json_token().data();
-      (this->*parse)(element.get_object(), start);
+  // Calls `parse` with each object of a list, and its text. simdjson gets one
+  // at a time, because its index of a whole file is larger than the file.
+  void ParseEach(JsonCursor& cursor,
+                 void (CocoParser::*parse)(json::object, std::string_view)) {
+    if (!cursor.Skip('[')) return Expect(cursor.TakeValue() == "null");
+    for (bool is_first = true; !cursor.Skip(']'); is_first = false) {
+      Expect(is_first || cursor.Skip(','));
+      const std::string_view text = cursor.TakeValue();
+      Expect(text.starts_with('{'));
+      json::document entry = parser_.iterate(
+          text.data(), text.size(), text.size() + simdjson::SIMDJSON_PADDING);
+      (this->*parse)(entry.get_object(), text);
     }
-  }
-
-  // The text from `start` to the end of the object that was just read.
-  std::string_view TextFrom(const char* start) {
-    const char* const next = document_.current_location().value();
-    return Trim(std::string_view(start, next - start));
   }
 
   std::string NameIn(json::value value) {
@@ -170,7 +176,7 @@ class CocoParser {
     return false;
   }
 
-  void ParseImage(json::object object, const char* start) {
+  void ParseImage(json::object object, std::string_view text) {
     Sample sample;
     std::string_view id, width, height;
     for (json::field field : object) {
@@ -187,7 +193,6 @@ class CocoParser {
         sample.name = NameOf(NameIn(field.value()));  // LVIS has only this.
       }
     }
-    const std::string_view text = TextFrom(start);
     if (!Require(id, "id", text)) return;
     Image& image = images_.entries[images_.IndexOf(id)];
     image.is_nameless = !Require(sample.name, "file_name", text);
@@ -208,7 +213,7 @@ class CocoParser {
     result_.samples.push_back(std::move(sample));
   }
 
-  void ParseCategory(json::object object, const char* start) {
+  void ParseCategory(json::object object, std::string_view text) {
     std::string_view id, name_token;
     std::string name, parent;
     for (json::field field : object) {
@@ -222,7 +227,6 @@ class CocoParser {
         parent = TokenOf(field.value());
       }
     }
-    const std::string_view text = TextFrom(start);
     if (!Require(id, "id", text)) return;
     Category& category = categories_.entries[categories_.IndexOf(id)];
     category.is_nameless = !Require(name, "name", text);
@@ -241,12 +245,11 @@ class CocoParser {
     }
   }
 
-  void ParseAnnotation(json::object object, const char* start) {
-    Annotation annotation;
+  void ParseAnnotation(json::object object, std::string_view text) {
+    Annotation annotation{.text = text};
     for (json::field field : object) {
       ParseMember(field.key(), field.value(), annotation);
     }
-    annotation.text = TextFrom(start);
     if (annotation.is_other_task && annotation.box_size == 0) {
       file_.Report(annotation.text,
                    {"label-wrong-format",
@@ -450,7 +453,6 @@ class CocoParser {
 
   TextFile& file_;
   json::parser parser_;
-  json::document document_;
   bool has_images_ = false;
   bool has_annotations_ = false;
   bool has_categories_ = false;

@@ -1,16 +1,12 @@
 // One COCO JSON file, before it meets its images and its sibling files.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "formats/dataset/dataset.h"
 #include "formats/labels/text_file.h"
 
 namespace ds {
-
-// Offsets have 32 bits, in simdjson as in Span.
-inline constexpr int64_t kMaxCocoBytes = 4'000'000'000;
 
 struct CocoLabels {
   // By id, without a parent category that has no annotations.

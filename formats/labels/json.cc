@@ -1,14 +1,35 @@
 #include "formats/labels/json.h"
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/lookalikes.h"
 #include "base/text.h"
 
 namespace ds {
 namespace {
 
 constexpr std::string_view kBetweenValues = ",: \t\r\n";
+
+// Whole files pass through this, and most of their bytes are none of these.
+bool IsQuoteOrBracket(unsigned char byte) {
+  static constexpr auto kTable = [] {
+    std::array<bool, 256> table = {};
+    for (const unsigned char c : std::string_view("\"{}[]")) table[c] = true;
+    return table;
+  }();
+  return kTable[byte];
+}
+
+// What the parser calls an invalid literal, by the text from there on.
+std::string_view CauseOfLiteral(std::string_view rest) {
+  if (rest.starts_with("//") || rest.starts_with("/*")) return "a comment";
+  if (rest.starts_with("```")) return "Markdown's ``` line";
+  if (rest.starts_with('\'')) return "a single quote";
+  if (rest.empty() || FirstCharacter(rest).IsPlain()) return "invalid literal";
+  return "a curly quote, long dash or special space";
+}
 
 // Accepts every value, and keeps the last string and the parser's complaint.
 struct Listener {
@@ -34,12 +55,15 @@ struct Listener {
     std::string_view cause = exception.what();
     const size_t dash = cause.find(" - ");
     if (dash != cause.npos) cause.remove_prefix(dash + 3);
-    error = {bytes_read - 1,
-             fmt::format("not valid JSON: {}",
-                         cause.substr(0, cause.find("; last read")))};
+    cause = cause.substr(0, cause.find("; last read"));
+    const size_t offset = std::min(bytes_read - 1, source.size());
+    if (cause == "invalid literal")
+      cause = CauseOfLiteral(source.substr(offset));
+    error = {offset, fmt::format("not valid JSON: {}", cause)};
     return false;
   }
 
+  std::string_view source;
   std::string last_string;
   JsonError error{0,
                   "expected an object with lists of objects under \"images\", "
@@ -52,20 +76,34 @@ std::string_view JsonValueAt(std::string_view text) {
   if (text.substr(0, 1).find_first_of("{[\"") != 0) {
     return text.substr(0, text.find_first_of(",:]} \t\r\n"));
   }
-  int depth = 0;
-  bool in_string = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (in_string) {
-      i += c == '\\';
-      in_string = c != '"';
+  int64_t depth = 0;
+  const char* const end = text.data() + text.size();
+  for (const char* at = text.data(); at < end; ++at) {
+    if (!IsQuoteOrBracket(*at)) continue;
+    if (*at == '"') {
+      for (++at; at < end && *at != '"'; ++at)
+        at += *at == '\\' && at + 1 < end;
+      if (at == end) break;
     } else {
-      in_string = c == '"';
-      depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+      depth += *at == '{' || *at == '[' ? 1 : -1;
     }
-    if (depth == 0 && !in_string) return text.substr(0, i + 1);
+    if (depth == 0) return {text.data(), at + 1};
   }
   return text;
+}
+
+JsonCursor::JsonCursor(std::string_view text) : rest_(TrimBlanks(text)) {}
+
+bool JsonCursor::Skip(char symbol) {
+  if (!rest_.starts_with(symbol)) return false;
+  rest_ = Trim(rest_.substr(1));
+  return true;
+}
+
+std::string_view JsonCursor::TakeValue() {
+  const std::string_view value = JsonValueAt(rest_);
+  rest_ = Trim(rest_.substr(value.size()));
+  return value;
 }
 
 std::vector<std::string_view> JsonChildren(std::string_view value) {
@@ -103,9 +141,8 @@ std::string JsonString(std::string_view token) {
 }
 
 JsonError FindJsonError(std::string_view text) {
-  Listener listener;
+  Listener listener{.source = text};
   nlohmann::json::sax_parse(text, &listener);
-  listener.error.offset = std::min(listener.error.offset, text.size());
   return listener.error;
 }
 

@@ -1,5 +1,5 @@
-// Finding one's way in JSON text, for messages and edits. Reading in bulk is
-// simdjson's job.
+// Finding one's way in JSON text, to cut it into entries and for messages and
+// edits. Reading values is simdjson's job.
 #pragma once
 
 #include <optional>
@@ -11,6 +11,21 @@ namespace ds {
 
 // The text of the value that `text` starts with.
 std::string_view JsonValueAt(std::string_view text);
+
+// Steps through objects and arrays without parsing their values.
+class JsonCursor {
+ public:
+  explicit JsonCursor(std::string_view text);
+
+  // Moves past `symbol`, if it comes next.
+  bool Skip(char symbol);
+  // Empty if no value comes next.
+  std::string_view TakeValue();
+  bool AtEnd() const { return rest_.empty(); }
+
+ private:
+  std::string_view rest_;  // Trimmed.
+};
 
 // The texts of an array's elements, or of an object's keys and values in turn.
 std::vector<std::string_view> JsonChildren(std::string_view value);

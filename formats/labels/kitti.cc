@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lookalikes.h"
 #include "base/text.h"
 #include "formats/labels/label_file.h"
 #include "formats/labels/rows.h"
@@ -59,7 +60,9 @@ Row ParseRow(Fields fields, Labels& labels) {
   if (fields.empty()) return {};
   const size_t name_length = KittiNameLength(fields);
   const Fields numbers = fields.subspan(name_length);
-  const bool ends_after_box = numbers.size() == kNumbersThroughBox;
+  // In a whole row with decimal commas, only the 3D zeros may read as numbers.
+  const bool ends_after_box =
+      numbers.size() == kNumbersThroughBox && fields.size() <= kNumbers;
   // Many numbers in a name are the rest of a row that is broken or joined.
   const auto numbers_in_name =
       std::ranges::count_if(fields.first(name_length), IsNumber);
@@ -78,7 +81,7 @@ Row ParseRow(Fields fields, Labels& labels) {
             .is_whole = true};
   }
   // These belong to another separator, or to a comment.
-  if (name.find_first_of("\";") != name.npos || name.starts_with("\uFEFF") ||
+  if (name.find_first_of("\";") != name.npos || WithoutQuotes(name) != name ||
       name.ends_with(',') || name.starts_with('#')) {
     return {.fault = {{"label-separator",
                        Quoted(name) + " does not look like a class name"}}};

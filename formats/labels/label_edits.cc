@@ -44,17 +44,6 @@ Parts XmlFields(std::string_view element, const char* group,
   return fields;
 }
 
-std::string EscapeXml(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    escaped += c == '&'   ? "&amp;"
-               : c == '<' ? "&lt;"
-               : c == '>' ? "&gt;"
-                          : std::string_view(&c, 1);
-  }
-  return escaped;
-}
-
 // The four numbers of a box; something else where they cannot be told.
 Parts BoxFields(Format format, const Object& object, std::string_view source) {
   if (format == Format::kVoc) return XmlFields(source, "bndbox", kVocEdges);
@@ -318,7 +307,7 @@ std::vector<TextEdit> RenumberCocoCategories(const std::string& path,
     const auto id = JsonMember(annotation, "category_id");
     const auto found = by_old_id.find(Unquoted(id.value_or("")));
     // One that dangles could come to mean another class.
-    if (found == by_old_id.end()) return {};
+    if (!id || found == by_old_id.end()) return {};
     edits.push_back(Replace(path, text, *id, found->second));
   }
   return edits;

@@ -17,6 +17,7 @@ namespace ds {
 
 // Limits, far above the densest real data. docs/formats.md lists them.
 inline constexpr int64_t kMaxLabelFileBytes = 64'000'000;
+inline constexpr size_t kMaxRowBytes = 4'000'000;
 inline constexpr size_t kMaxBoxesPerImage = 100'000;
 inline constexpr int kMaxClasses = 100'000;
 
@@ -28,8 +29,10 @@ struct Labels {
   std::optional<Size> size;
   Span size_source;
   std::string file_name;
-  // YOLO rows that were taken as polygons but would make sense as poses.
+  // YOLO rows that were taken as polygons but would make sense as poses, or as
+  // boxes that have lost the line ends between them.
   int pose_like_rows = 0;
+  int joined_like_rows = 0;
 
   int LabelOf(std::string_view name);
   // False, with a report at `part`, once there are too many.

@@ -7,6 +7,7 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
+#include "formats/labels/xml.h"
 
 namespace ds {
 namespace {
@@ -28,18 +29,6 @@ std::string Decimal(double value, int places = 3) {
 
 std::string ScoreField(const Object& object) {
   return object.score ? " " + Decimal(*object.score, 6) : "";
-}
-
-std::string XmlText(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    if (c == '&' || c == '<' || c == '>') {
-      escaped += c == '&' ? "&amp;" : c == '<' ? "&lt;" : "&gt;";
-    } else {
-      escaped += c;
-    }
-  }
-  return escaped;
 }
 
 // Valid in YAML too.
@@ -108,9 +97,8 @@ bool HasRegionWithoutClass(const Sample& sample) {
 std::vector<int64_t> CategoryIds(const Dataset& dataset) {
   std::vector<int64_t> ids = dataset.category_ids;
   if (ids.size() != dataset.classes.size()) ids.clear();
-  while (ids.size() <= dataset.classes.size()) {
-    ids.push_back(ids.empty() ? 1 : std::ranges::max(ids) + 1);
-  }
+  int64_t last = ids.empty() ? 0 : std::ranges::max(ids);
+  while (ids.size() <= dataset.classes.size()) ids.push_back(++last);
   return ids;
 }
 
@@ -184,7 +172,7 @@ std::string VocLabels(const Sample& sample,
       "    <height>{}</height>\n"
       "    <depth>{}</depth>\n"
       "  </size>\n",
-      XmlText(image_name), sample.size()->width, sample.size()->height,
+      EscapeXml(image_name), sample.size()->width, sample.size()->height,
       sample.header && sample.header->channels < 3 ? 1 : 3);
   for (const Object& object : sample.objects) {
     if (object.ignore) continue;
@@ -202,7 +190,7 @@ std::string VocLabels(const Sample& sample,
         "      <xmax>{}</xmax>\n"
         "      <ymax>{}</ymax>\n"
         "    </bndbox>\n",
-        XmlText(classes[object.label]), object.truncation > 0,
+        EscapeXml(classes[object.label]), object.truncation > 0,
         object.occlusion > 0, object.difficult, Decimal(box.x_min + 1.0),
         Decimal(box.y_min + 1.0), Decimal(box.x_max), Decimal(box.y_max));
     if (object.score) {

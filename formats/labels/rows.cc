@@ -1,33 +1,29 @@
 #include "formats/labels/rows.h"
 
 #include <algorithm>
-#include <array>
 
+#include "base/console.h"
+#include "base/lookalikes.h"
 #include "base/text.h"
 #include "formats/labels/label_edits.h"
 
 namespace ds {
 namespace {
 
-// What word processors, spreadsheets and `cat` leave in a row of numbers.
-std::string InAscii(std::string_view line) {
-  constexpr std::array<std::array<std::string_view, 2>, 7> kStandIns = {{
-      {"\u00A0", " "},
-      {"\u202F", " "},
-      {"\u3000", " "},
-      {"\uFEFF", ""},
-      {"\u200B", ""},
-      {"\u2212", "-"},
-      {"\"", ""},
-  }};
+// Without double quotes, special spaces and a spreadsheet's empty last cells.
+// Apostrophes and dashes may be part of a class, and stay.
+std::string Tidied(std::string_view line) {
   std::string plain;
   while (!line.empty()) {
-    const auto found = std::ranges::find_if(
-        kStandIns, [&](const auto& pair) { return line.starts_with(pair[0]); });
-    const bool stands_in = found != kStandIns.end();
-    plain += stands_in ? (*found)[1] : line.substr(0, 1);
-    line.remove_prefix(stands_in ? (*found)[0].size() : 1);
+    const Lookalike character = FirstCharacter(line);
+    if (character.IsBlank() || character.written == "\u2212") {
+      plain += character.meant;
+    } else if (character.meant != "\"") {
+      plain += character.written;
+    }
+    line.remove_prefix(character.written.size());
   }
+  plain.erase(plain.find_last_not_of(",; \t") + 1);
   return plain;
 }
 
@@ -39,10 +35,10 @@ struct Reading {
 // The one other way to read a line. Commas separate fields only if nothing else
 // does, which tells "0,5 0,25" from "0,0.5,0.25".
 Reading Reread(std::string_view written) {
-  std::string line = InAscii(written);
+  std::string line = Tidied(written);
   const size_t comma = line.find(',');
   const size_t semicolon = line.find(';');
-  std::string_view cause = "quotes or typographic characters in the row";
+  std::string_view cause = "quotes or stray characters in the row";
   if (comma != line.npos || semicolon != line.npos) {
     const std::vector<std::string_view> fields = SplitFields(line);
     const auto spaced = std::ranges::count_if(fields, [](std::string_view f) {
@@ -58,7 +54,7 @@ Reading Reread(std::string_view written) {
   std::string spaced;
   for (const std::string_view field : SplitFields(line)) {
     if (!spaced.empty()) spaced += ' ';
-    spaced += field;
+    spaced += WithoutQuotes(field);
   }
   return {std::move(spaced), cause};
 }
@@ -131,11 +127,23 @@ Row BadNumber(Fields fields, size_t field, std::string_view expected) {
 
 void ParseRows(TextFile& file, const std::function<Row(Fields)>& parse,
                Labels& labels) {
-  const std::vector<std::string_view> lines = SplitLines(file.text());
-  labels.objects.reserve(std::min(lines.size(), kMaxBoxesPerImage));
-  for (std::string_view line : lines) {
-    line = Trim(line);
+  std::string_view rest = file.text();
+  labels.objects.reserve(
+      std::min<size_t>(std::ranges::count(rest, '\n') + 1, kMaxBoxesPerImage));
+  for (size_t rows = 0; !rest.empty();) {
+    const std::string_view line = Trim(TakeLine(rest));
     if (line.empty()) continue;
+    // Faulty rows count too, since each may keep a mend.
+    if (++rows > kMaxBoxesPerImage) {
+      file.Report(line, TooManyBoxes());
+      return;
+    }
+    if (line.size() > kMaxRowBytes) {
+      file.Report(line, {"label-parse-error",
+                         "a row of more than " + FormatBytes(kMaxRowBytes),
+                         "put each object on a line of its own"});
+      continue;
+    }
     const std::vector<std::string_view> fields = SplitFields(line);
     Row row = parse(fields);
     if (!row.object) {
@@ -152,7 +160,8 @@ RowKind KindOfRows(std::string_view head) {
   // A title or a header may come first.
   constexpr int kLinesTried = 4;
   int tried = 0;
-  for (const std::string_view line : SplitLines(head)) {
+  while (!head.empty()) {
+    const std::string_view line = TakeLine(head).substr(0, kMaxRowBytes);
     if (Trim(line).empty()) continue;
     const RowKind kind = KindOfRow(line);
     if (kind != RowKind::kOther || ++tried == kLinesTried) return kind;

@@ -3,13 +3,22 @@
 #include <algorithm>
 #include <iterator>
 
-#include "base/console.h"
+#include "base/files.h"
+#include "base/lookalikes.h"
 #include "base/text.h"
 
 namespace ds {
 namespace {
 
 constexpr size_t kHeadBytes = 4096;
+
+// Spares reading gigabytes only to refuse them. Label files, whose limit is
+// lower, are too many to open twice.
+bool IsTooLargeOnDisk(const std::string& path, int64_t max_bytes) {
+  if (max_bytes < 100'000'000) return false;
+  const absl::StatusOr<InputFile> file = InputFile::Open(path);
+  return file.ok() && file->size() > max_bytes;
+}
 
 }  // namespace
 
@@ -21,16 +30,15 @@ TextFile::TextFile(const FileView& view, std::string path, int64_t max_bytes)
   const auto refuse = [&](std::string_view rule, const absl::Status& status) {
     problems_.push_back({rule, WithLocation(status, {path_})});
   };
-  absl::StatusOr<std::string> bytes = view.Read(path_, max_bytes + 1);
+  const bool is_huge = IsTooLargeOnDisk(path_, max_bytes);
+  absl::StatusOr<std::string> bytes =
+      view.Read(path_, is_huge ? 0 : max_bytes + 1);
   if (!bytes.ok()) {
     refuse("input-unreadable", bytes.status());
     return;
   }
-  if (std::ssize(*bytes) > max_bytes) {
-    refuse("label-parse-error",
-           WithHint(BadInput({}, "larger than {}, the limit for its kind",
-                             FormatBytes(max_bytes)),
-                    "check that it is the right file, or divide it"));
+  if (is_huge || std::ssize(*bytes) > max_bytes) {
+    refuse("label-parse-error", TooLarge(path_, max_bytes));
     return;
   }
   absl::StatusOr<std::string> text = DecodeText(*std::move(bytes));
@@ -38,15 +46,10 @@ TextFile::TextFile(const FileView& view, std::string path, int64_t max_bytes)
     refuse("label-encoding", text.status());
   } else if (text->starts_with("version https://git-lfs")) {
     refuse("lfs-pointer", BadInput({}, "a Git LFS pointer, not the file"));
-  } else if (const size_t nul = text->find('\0'); nul != std::string::npos) {
-    refuse("label-encoding",
-           BadInput(LocationIn(path_, *text, nul),
-                    "a NUL byte: the file is damaged, or is UTF-16 without a "
-                    "byte order mark"));
+  } else if (const absl::Status nul = CheckIsText(path_, *text); !nul.ok()) {
+    refuse("label-encoding", nul);
   } else {
     text_ = *std::move(text);
-    // DOS tools end a file with Ctrl-Z.
-    if (text_.ends_with('\x1A')) text_.pop_back();
   }
 }
 
@@ -126,6 +129,13 @@ void TextFile::ForgetProblems() {
   kinds_.clear();
 }
 
+std::string_view EntryOf(std::string_view line) {
+  line = TrimBlanks(line);
+  // A comma alone may be a class.
+  const size_t last = line.find_last_not_of(",;");
+  return WithoutQuotes(last == line.npos ? line : line.substr(0, last + 1));
+}
+
 std::string ReadHead(const FileView& view, const std::string& path) {
   return DecodeText(view.Read(path, kHeadBytes).value_or("")).value_or("");
 }
@@ -137,9 +147,14 @@ std::string Quoted(std::string_view text) {
   while (!rest.empty()) {
     const size_t valid = FindInvalidUtf8(rest);
     const size_t length = std::min(valid, rest.size() - 1) + 1;
+    size_t unseen_end = 0;  // Of a special space, which would look like none.
     for (size_t i = 0; i < length; ++i) {
       const auto byte = static_cast<unsigned char>(rest[i]);
-      if (i == valid || byte < ' ' || byte == 0x7F) {
+      const Lookalike character = FirstCharacter(rest.substr(i));
+      if (character.IsBlank() && !character.IsPlain()) {
+        unseen_end = i + character.written.size();
+      }
+      if (i == valid || i < unseen_end || byte < ' ' || byte == 0x7F) {
         quoted += fmt::format("\\x{:02X}", byte);
       } else {
         quoted += rest[i];

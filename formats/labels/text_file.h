@@ -72,6 +72,10 @@ class TextFile {
   std::map<std::tuple<std::string_view, int, bool, bool>, size_t> kinds_;
 };
 
+// What a line of a list names: without the quotes of a path that Windows has
+// copied, or the empty cells that a spreadsheet adds.
+std::string_view EntryOf(std::string_view line);
+
 // The first few thousand bytes as text; empty if they cannot be read.
 std::string ReadHead(const FileView& view, const std::string& path);
 

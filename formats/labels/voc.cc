@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/lookalikes.h"
 #include "base/text.h"
 #include "formats/labels/label_edits.h"
 #include "formats/labels/label_file.h"
@@ -11,8 +12,12 @@ namespace ds {
 namespace {
 
 constexpr int kMaxDepth = 32;
+constexpr int kMaxAmpersands =
+    100'000;  // A later round of fixes gets the rest.
 
-std::string_view TextOf(pugi::xml_node node) { return Trim(node.text().get()); }
+std::string_view TextOf(pugi::xml_node node) {
+  return TrimBlanks(node.text().get());
+}
 
 // Flags are numbers, but tools also write "true" and "Unspecified".
 float FlagOf(pugi::xml_node node) {
@@ -38,6 +43,7 @@ std::string DeclaredEncoding(std::string_view text) {
 void ReportBareAmpersands(TextFile& file) {
   const std::string_view text = file.text();
   if (text.find('&') == text.npos) return;
+  int count = 0;
   for (size_t at = 0; (at = text.find_first_of("&<", at)) != text.npos; ++at) {
     const std::string_view rest = text.substr(at);
     if (rest.starts_with("<!--") || rest.starts_with("<![CDATA[")) {
@@ -47,6 +53,7 @@ void ReportBareAmpersands(TextFile& file) {
         return c != '#' && std::isalnum(static_cast<unsigned char>(c)) == 0;
       });
       if (end != rest.end() && *end == ';') continue;
+      if (++count > kMaxAmpersands) return;
       file.ReportMended(rest,
                         {"label-parse-error", "a bare '&' is not valid XML",
                          "write it as &amp;"},
@@ -73,7 +80,9 @@ class VocParser {
   }
 
   std::string Decoded(pugi::xml_node node) const {
-    std::string text(TextOf(node));
+    // In another encoding, the bytes of a special space mean something else.
+    std::string text(encoding_.empty() ? TextOf(node)
+                                       : Trim(node.text().get()));
     // A character reference has given UTF-8, whatever the file's encoding.
     if (encoding_.empty() || !node || Place(node).find("&#") != text.npos) {
       return text;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <pugixml.hpp>
+#include <string>
 #include <string_view>
 
 namespace ds {
@@ -41,5 +42,8 @@ std::array<pugi::xml_node, N> ChildrenOf(
 // what is between its tags, without outer spaces.
 std::string_view ElementText(pugi::xml_node node, std::string_view text);
 std::string_view InnerText(pugi::xml_node node, std::string_view text);
+
+// As it is written between two tags.
+std::string EscapeXml(std::string_view text);
 
 }  // namespace ds

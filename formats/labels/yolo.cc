@@ -55,25 +55,39 @@ bool CouldBePose(Values v, size_t values_per_point) {
   return true;
 }
 
+bool AreBoxesInImage(Values v, size_t step) {
+  for (size_t i = 0; i < v.size(); i += step) {
+    if (!IsYoloBoxInImage(v.subspan(i))) return false;
+  }
+  return true;
+}
+
 // Rows whose line end was lost would pass for a polygon. Either a space took
 // its place, or the next id sticks to the height: "0.250000" "1".
 bool IsJoinedRows(Fields fields, Values v) {
-  const auto all_boxes = [&](size_t step) {
-    for (size_t i = 0; i < v.size(); i += step) {
-      if (!IsYoloBoxInImage(v.subspan(i))) return false;
-    }
-    return true;
-  };
   bool has_ids = fields.size() % 5 == 0;
   bool has_stuck_ids = v.size() % 4 == 0 && fields[1].size() > 4;
   for (size_t i = 1; i < fields.size(); ++i) {
-    const bool is_whole = fields[i].find('.') == std::string_view::npos;
-    has_ids &= i % 5 != 0 || is_whole;
+    has_ids &= i % 5 != 0 || v[i - 1] == std::floor(v[i - 1]);
     const bool is_seam = i % 4 == 0 && i < v.size();
     has_stuck_ids &= is_seam ? fields[i].size() > fields[1].size()
                              : fields[i].size() == fields[1].size();
   }
-  return (has_ids && all_boxes(5)) || (has_stuck_ids && all_boxes(4));
+  return (has_ids && AreBoxesInImage(v, 5)) ||
+         (has_stuck_ids && AreBoxesInImage(v, 4));
+}
+
+// Where numbers differ in length, a stuck id shows only as a last digit that
+// could be one. An outline that returns to its start is surely a polygon.
+bool CouldBeJoinedRows(Fields fields, Values v, size_t class_count) {
+  if (v.size() % 4 != 0 || std::ranges::equal(v.first(2), v.last(2))) {
+    return false;
+  }
+  for (size_t i = 4; i < v.size() && class_count > 0; i += 4) {
+    const size_t digit = fields[i].back() - '0';
+    if (digit >= class_count) return false;
+  }
+  return AreBoxesInImage(v, 4);
 }
 
 Row WrongCount(size_t count, std::string hint) {
@@ -153,6 +167,8 @@ class RowParser {
     if (IsPoseWithFlags(v)) return {object};
     if (v.size() % 2 == 1) return WrongCount(fields.size(), kUsualRow);
     labels_.pose_like_rows += CouldBePose(v, 2) || CouldBePose(v, 3);
+    labels_.joined_like_rows +=
+        CouldBeJoinedRows(fields, v, context_.classes.size());
     object.written = BoxOfOutline(v);
     object.outlined = true;
     return {object};

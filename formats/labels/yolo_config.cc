@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/lookalikes.h"
 #include "base/text.h"
 #include "formats/labels/label_edits.h"
 #include "formats/labels/label_file.h"
@@ -22,6 +23,10 @@ constexpr size_t kMaxSources = 10'000;
 
 using Value = YoloIndex::Value;
 
+std::string TooManyPaths() {
+  return fmt::format("more than {} paths", WithCommas(kMaxSources));
+}
+
 std::optional<int> ParseIndex(std::string_view text) {
   const double number = ParseNumber(text).value_or(-1);
   if (number < 0 || number >= kMaxClasses || number != std::floor(number)) {
@@ -30,8 +35,22 @@ std::optional<int> ParseIndex(std::string_view text) {
   return static_cast<int>(number);
 }
 
+// As in "train:images".
+bool LacksSpaceAfterKey(std::string_view text) {
+  while (!text.empty()) {
+    const std::string_view line = Trim(TakeLine(text));
+    const size_t end =
+        line.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789");
+    if (end > 0 && end != line.npos && end + 1 < line.size() &&
+        line[end] == ':' && line[end + 1] != ' ' && line[end + 1] != '\t') {
+      return true;
+    }
+  }
+  return false;
+}
+
 // yaml-cpp tells where it gave up, which for a stray character is a later line.
-std::string LikelyCause(std::string_view text, const YAML::Exception& error) {
+std::string LikelyCause(std::string_view text, const std::string& complaint) {
   const auto has = [&](std::string_view part) {
     return text.find(part) != text.npos;
   };
@@ -40,9 +59,10 @@ std::string LikelyCause(std::string_view text, const YAML::Exception& error) {
   if (has("\u00A0"))
     return "the file has a no-break space where a space belongs";
   if (has("```")) return "the file has Markdown's ``` lines";
-  if (error.msg.find("escape") != text.npos)
+  if (complaint.find("escape") != text.npos)
     return "a backslash between double quotes; write '/'";
-  return error.msg;
+  if (LacksSpaceAfterKey(text)) return "a key's colon needs a space after it";
+  return complaint;
 }
 
 class YamlReader {
@@ -51,19 +71,25 @@ class YamlReader {
 
   // Throws YAML::Exception.
   YoloIndex Read() {
-    std::string text(file_.text());
-    for (size_t i = 0; i < text.size(); ++i) {
-      if (EndsLine(text, i)) text[i] = '\n';
-    }
-    const YAML::Node document = YAML::Load(text);
+    const YAML::Node document =
+        YAML::Load(WithLineFeeds(std::string(file_.text())));
     if (!document.IsMap()) {
-      Refuse(document, "expected keys such as train, val and names");
+      Refuse(document,
+             LikelyCause(file_.text(),
+                         "expected keys such as train, val and names"));
     }
     // As in PyYAML, the later of two equal keys counts.
     std::map<std::string, YAML::Node> values;
     for (const auto& pair : document) {
-      values.erase(pair.first.Scalar());
-      values.emplace(pair.first.Scalar(), pair.second);
+      const std::string& key = pair.first.Scalar();
+      if (key.size() > kMaxValueBytes) continue;
+      // What such a space seems to indent has become a key of its own.
+      if (key.starts_with("\u00A0")) {
+        Refuse(pair.first, "the line is indented with a no-break space");
+      }
+      const std::string name(WithoutQuotes(key));
+      values.erase(name);
+      values.emplace(name, pair.second);
     }
     for (const auto& [key, node] : values) {
       if (!node.IsNull()) ReadKey(key, node);
@@ -92,9 +118,15 @@ class YamlReader {
              fmt::format("a value of more than {} bytes", kMaxValueBytes));
     }
     if (rest.starts_with('"') || rest.starts_with('\'')) rest.remove_prefix(1);
+    const std::string_view scalar = node.Scalar();
+    // YAML tags a value that has none of its own quotes with "?".
+    const std::string_view value =
+        node.Tag() == "?" ? WithoutQuotes(scalar) : scalar;
     // Escapes, anchors and block scalars are not written as they read.
-    const bool is_plain = rest.starts_with(node.Scalar());
-    return {node.Scalar(), rest.substr(0, is_plain ? node.Scalar().size() : 0)};
+    return {std::string(value),
+            rest.starts_with(scalar)
+                ? rest.substr(value.data() - scalar.data(), value.size())
+                : rest.substr(0, 0)};
   }
 
   void ReadKey(const std::string& written_key, const YAML::Node& node) {
@@ -112,10 +144,8 @@ class YamlReader {
           std::min(ParseIndex(node[1].Scalar()).value_or(0), 3);
     } else if (!meaning.split.empty() && !meaning.holds_labels &&
                key != "trainval" && !node.IsMap()) {
-      if (node.size() > kMaxSources) {
-        Refuse(node,
-               fmt::format("more than {} paths", WithCommas(kMaxSources)));
-      }
+      path_count_ += std::max<size_t>(node.size(), 1);
+      if (path_count_ > kMaxSources) Refuse(node, TooManyPaths());
       const auto add = [&](const YAML::Node& path) {
         Value value = ValueOf(path);
         if (value.text.empty()) return;
@@ -148,6 +178,7 @@ class YamlReader {
       }
     }
     auto& entries = config_.names.entries;
+    std::vector<std::pair<const char*, int>> places;
     for (auto& [id, name] : names) {
       if (id > std::ssize(entries) || name.text.empty()) {
         const int gap = entries.size();
@@ -163,11 +194,16 @@ class YamlReader {
       if (name.text.empty()) continue;
       file_.CheckEncoding(name.text, name.part);
       entries[id].name = std::move(name.text);
-      entries[id].source = file_.SpanOf(name.part);
+      places.emplace_back(name.part.data(), id);
+    }
+    std::ranges::sort(places);  // Places are quick to find only in order.
+    for (const auto& [place, id] : places) {
+      entries[id].source = file_.SpanOf(names[id].part);
     }
   }
 
   TextFile& file_;
+  size_t path_count_ = 0;
   YoloIndex config_{.names = {file_.path()}};
 };
 
@@ -184,7 +220,8 @@ YoloIndex ParseDataYaml(TextFile& file) {
   } catch (const YAML::DeepRecursion& error) {
     report(error.mark, fmt::format("values nest {} deep", error.depth()));
   } catch (const YAML::ParserException& error) {
-    report(error.mark, "not valid YAML: " + LikelyCause(file.text(), error));
+    report(error.mark,
+           "not valid YAML: " + LikelyCause(file.text(), error.msg));
   } catch (const YAML::Exception& error) {
     report(error.mark, error.msg);
   }
@@ -193,20 +230,17 @@ YoloIndex ParseDataYaml(TextFile& file) {
 
 YoloIndex ParseObjData(TextFile& file) {
   YoloIndex config;
-  for (std::string_view line : SplitLines(file.text())) {
-    line = Trim(line);
+  for (std::string_view rest = file.text(); !rest.empty();) {
+    const std::string_view line = TrimBlanks(TakeLine(rest));
     if (line.empty() || line[0] == '#' || line[0] == ';') continue;
     const size_t equals = line.find('=');
     if (equals == line.npos) {
       file.Report(line, {"label-parse-error", "expected KEY = VALUE"});
       continue;
     }
-    const std::string key = LowerCase(Trim(line.substr(0, equals)));
+    const std::string key = LowerCase(TrimBlanks(line.substr(0, equals)));
     std::string_view part = line.substr(equals + 1);
-    part = Trim(part.substr(0, part.find(" #")));
-    if (part.size() >= 2 && part.front() == '"' && part.back() == '"') {
-      part = part.substr(1, part.size() - 2);
-    }
+    part = EntryOf(part.substr(0, std::min(part.find(" #"), part.find("\t#"))));
     if (part.empty()) continue;
     Value value{std::string(part), part};
     if (key == "classes") {
@@ -215,6 +249,10 @@ YoloIndex ParseObjData(TextFile& file) {
       config.names_file = std::move(value);
     } else if (key != "eval" &&
                !SplitOf(key).empty()) {  // eval names a metric.
+      if (config.sources.size() == kMaxSources) {
+        file.Report(line, {"label-parse-error", TooManyPaths()});
+        return {};
+      }
       config.sources.push_back({SplitOf(key), key, std::move(value)});
     }
   }
@@ -223,27 +261,31 @@ YoloIndex ParseObjData(TextFile& file) {
 
 ClassList ParseNames(TextFile& file, bool ids_matter) {
   ClassList list{file.path()};
-  const std::string_view text = Trim(file.text());
-  const bool is_label_map = text.starts_with("# label:");
-  for (const std::string_view line : SplitLines(text)) {
-    std::string_view name = Trim(line);
-    if (is_label_map) name = name.substr(0, name.find(':'));
-    // CVAT lists the colour of a mask's background.
-    if (is_label_map && (name.starts_with('#') || name == "background"))
-      continue;
-    if (name.empty()) {
-      if (!ids_matter) continue;
-      file.Report(line, {"class-count-mismatch",
-                         "a blank line between names: some tools give it an "
-                         "id and others do not",
-                         "remove the line, or give it a name"})
-          .mend.push_back(
-              RemoveLine(file.path(), file.text(), file.SpanOf(line)));
-    } else if (list.entries.size() == kMaxClasses) {
+  std::string_view rest = TrimBlanks(file.text());
+  const bool is_label_map = rest.starts_with("# label:");
+  for (int lines = 1; !rest.empty(); ++lines) {
+    const std::string_view line = TakeLine(rest);
+    if (lines > kMaxClasses) {
       file.Report(line,
                   {"label-parse-error",
                    fmt::format("more than {} names", WithCommas(kMaxClasses))});
       break;
+    }
+    std::string_view name = EntryOf(line);
+    if (is_label_map) name = name.substr(0, name.find(':'));
+    // CVAT lists the colour of a mask's background.
+    if (is_label_map && (name.starts_with('#') || name == "background"))
+      continue;
+    if (name.empty() || name.starts_with("# ")) {
+      if (!ids_matter) continue;
+      file.Report(line, {"class-count-mismatch",
+                         fmt::format("{} names: some tools give it an id and "
+                                     "others do not",
+                                     name.empty() ? "a blank line between"
+                                                  : "a comment among"),
+                         "remove the line, or give it a name"})
+          .mend.push_back(
+              RemoveLine(file.path(), file.text(), file.SpanOf(line)));
     } else {
       file.CheckEncoding(name, name);
       list.entries.push_back({std::to_string(list.entries.size()),

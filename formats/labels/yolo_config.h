@@ -36,8 +36,8 @@ struct YoloIndex {
 YoloIndex ParseDataYaml(TextFile& file);
 YoloIndex ParseObjData(TextFile& file);
 
-// One name a line, or CVAT's labelmap.txt. A blank line between names is a
-// fault only if `ids_matter`.
+// One name a line, or CVAT's labelmap.txt. A blank line or a comment among
+// them is a fault only if `ids_matter`.
 ClassList ParseNames(TextFile& file, bool ids_matter);
 
 }  // namespace ds

@@ -209,6 +209,10 @@ void Append(const CocoFile& source, TextFile& file, CocoLabels labels,
     sample.split = split;
     sample.listed_in = index;
   }
+  if (dataset.samples.empty()) {
+    dataset.samples = std::move(labels.samples);
+    return;
+  }
   dataset.samples.insert(dataset.samples.end(),
                          std::make_move_iterator(labels.samples.begin()),
                          std::make_move_iterator(labels.samples.end()));
@@ -278,7 +282,7 @@ absl::Status ReadCocoFiles(const Paths& files, const Paths& images,
   StringMap<int> class_indices;
   std::vector<CocoFile> taken;
   for (const CocoFile& source : WithSplits(files, dataset.root, has_splits)) {
-    TextFile file(opening.folders.view(), source.path, kMaxCocoBytes);
+    TextFile file(opening.folders.view(), source.path, kMaxTextBytes);
     CocoLabels labels = ParseCoco(file);
     FindImages(file, labels.samples,
                CandidateFolders(source.path, images, opening), opening.folders);

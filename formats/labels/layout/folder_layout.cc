@@ -1,6 +1,7 @@
 // Datasets that no file describes: images and labels in folders, with splits
 // that are folders or lists.
 #include <algorithm>
+#include <climits>
 #include <map>
 #include <set>
 
@@ -106,7 +107,8 @@ std::map<std::string, Paths> ListsByScope(const Survey& survey,
   for (const std::string& list : survey.split_lists) {
     std::string_view scope = FolderOf(list);
     const bool is_other_task =
-        NameOf(FolderOf(scope)) == "ImageSets" && NameOf(scope) != "Main";
+        LowerCase(NameOf(FolderOf(scope))) == "imagesets" &&
+        LowerCase(NameOf(scope)) != "main";
     if (is_other_task) continue;
     const auto is_within = [&](const Sample& sample) {
       return IsWithin(PathOf(sample), scope);
@@ -146,6 +148,12 @@ class ListSplitter {
                                                 : StemOf(path))]
           .push_back(i);
     }
+    for (const auto& [stem, namesakes] : by_stem_) {
+      if (namesakes.size() <= kFewNamesakes) continue;
+      for (const int i : namesakes) {
+        by_name_[std::string(WithoutExtension(samples_[i].name))].push_back(i);
+      }
+    }
   }
 
   // `unlisted` marks the samples to leave out.
@@ -167,9 +175,14 @@ class ListSplitter {
   }
 
  private:
+  // Where more share a stem, as the frames of many videos do, comparing each
+  // entry with them all would take too long.
+  static constexpr size_t kFewNamesakes = 8;
+
   // An entry is a stem, or a path with or without an extension. Of the samples
   // with its stem, those whose folders end most like it are meant.
   std::vector<int> Find(std::string_view entry) const {
+    if (entry.size() > PATH_MAX) return {};
     std::string path(entry);
     std::ranges::replace(path, '\\', '/');
     auto found = by_stem_.find(Folded(NameOf(path)));
@@ -180,10 +193,14 @@ class ListSplitter {
     }
     if (found == by_stem_.end()) return {};
     if (found->second.size() == 1) return found->second;
+    const std::string_view b =
+        IsImageName(path) ? WithoutExtension(path) : std::string_view(path);
+    for (const std::string_view part : PartsOf(b)) {
+      const auto named = by_name_.find(b.substr(part.data() - b.data()));
+      if (named != by_name_.end()) return named->second;
+    }
     const auto likeness = [&](int i) {
       const std::string_view a = WithoutExtension(samples_[i].name);
-      const std::string_view b =
-          IsImageName(path) ? WithoutExtension(path) : std::string_view(path);
       return std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first -
              a.rbegin();
     };
@@ -199,7 +216,8 @@ class ListSplitter {
     const std::string_view split = SplitOf(StemOf(path));
     std::vector<std::pair<int, Span>> listed;
     size_t taken = 0;
-    for (const std::string_view entry : EntriesOf(list)) {
+    const std::vector<std::string_view> entries = EntriesOf(list);
+    for (const std::string_view entry : entries) {
       const std::vector<int> found = Find(entry);
       for (const int i : found) {
         listed.emplace_back(i, list.SpanOf(entry));
@@ -215,9 +233,8 @@ class ListSplitter {
             std::string::npos;
     // Test lists often come without their images, and a list outside ImageSets
     // may be another dataset's. Any other that names nothing has lost a split.
-    const bool is_foreign =
-        listed.empty() && !list.text().empty() &&
-        (split == kTestSplit || path.find("ImageSets/") == path.npos);
+    const bool is_foreign = listed.empty() && !entries.empty() &&
+                            (split == kTestSplit || !IsInImageSets(path));
     if (is_kitti_test || is_foreign) return false;
     list.MoveProblemsTo(opening_.dataset.problems);
     if (listed.empty()) return false;
@@ -243,6 +260,7 @@ class ListSplitter {
   std::vector<Sample>& samples_;
   std::vector<int> members_;
   StringMap<std::vector<int>> by_stem_;
+  StringMap<std::vector<int>> by_name_;  // Only those with many namesakes.
   std::set<std::pair<int, std::string_view>> repeats_;
 };
 

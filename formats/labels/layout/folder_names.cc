@@ -100,6 +100,10 @@ bool IsLabelFolder(std::string_view folder) {
   });
 }
 
+bool IsInImageSets(std::string_view path) {
+  return LowerCase(path).find("imagesets") != std::string::npos;
+}
+
 std::string BesideImages(std::string_view folder, std::string_view name) {
   const std::vector<std::string_view> parts = PartsOf(folder);
   for (const std::string_view part : std::views::reverse(parts)) {

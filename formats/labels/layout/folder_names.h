@@ -34,6 +34,9 @@ std::string_view SplitFolderIn(std::string_view folder);
 bool IsImageFolder(std::string_view folder);
 bool IsLabelFolder(std::string_view folder);
 
+// Whether any part of `path` is VOC's folder of lists, in any letter case.
+bool IsInImageSets(std::string_view path);
+
 // `folder` with its last "images" or "JPEGImages" replaced by `name`, which is
 // how YOLO trainers find labels. Empty if it has no such part.
 std::string BesideImages(std::string_view folder, std::string_view name);

@@ -107,18 +107,23 @@ void Opening::Unlist(const std::function<bool(const Sample&)>& is_unlisted) {
   });
 }
 
-std::vector<std::string_view> EntriesOf(const TextFile& list) {
-  std::vector<std::string_view> entries = SplitLines(list.text());
-  for (std::string_view& entry : entries) {
-    entry = Trim(entry);
-    // As Windows copies a path.
-    if (entry.size() > 2 && entry.front() == '"' && entry.back() == '"') {
-      entry = entry.substr(1, entry.size() - 2);
+std::vector<std::string_view> EntriesOf(TextFile& list) {
+  std::vector<std::string_view> entries;
+  for (std::string_view rest = list.text(); !rest.empty();) {
+    const std::string_view entry = EntryOf(TakeLine(rest));
+    if (entry.find_first_not_of(",;") == entry.npos ||
+        entry.starts_with("# ")) {
+      continue;
     }
+    if (entries.size() == kMaxListEntries) {
+      list.Report(entry, {"label-parse-error",
+                          fmt::format("more than {} entries",
+                                      WithCommas(kMaxListEntries)),
+                          "divide the list"});
+      return {};
+    }
+    entries.push_back(entry);
   }
-  std::erase_if(entries, [](std::string_view entry) {
-    return entry.empty() || entry.starts_with("# ");
-  });
   return entries;
 }
 

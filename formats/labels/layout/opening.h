@@ -16,6 +16,7 @@
 namespace ds {
 
 inline constexpr int64_t kMaxListBytes = 1'000'000'000;
+inline constexpr size_t kMaxListEntries = 10'000'000;
 
 struct Opening {
   explicit Opening(const SourceOptions& source_options)
@@ -57,8 +58,8 @@ inline const std::string& PathOf(const Sample& sample) {
   return sample.image.path.empty() ? sample.label_path : sample.image.path;
 }
 
-// The lines of a list that name something, trimmed and without quotes.
-std::vector<std::string_view> EntriesOf(const TextFile& list);
+// What the lines of a list name. Nothing, with a report, if they are too many.
+std::vector<std::string_view> EntriesOf(TextFile& list);
 
 // For an entry that has neither an image nor a label file.
 void ReportDeadEntry(TextFile& list, std::string_view entry);

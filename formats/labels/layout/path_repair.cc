@@ -1,6 +1,7 @@
 #include "formats/labels/layout/path_repair.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "base/files.h"
 #include "base/paths.h"
@@ -111,6 +112,7 @@ FoundPath PathFinder::FindWithout(std::string_view head,
 }
 
 FoundPath PathFinder::Find(std::string_view written) {
+  if (written.size() > PATH_MAX) return {};
   const std::string normal = WithSlashes(written);
   const std::string_view path = normal;
   if (auto found = FindBelowStarts(path, false)) {
@@ -131,6 +133,7 @@ FoundPath PathFinder::Find(std::string_view written) {
 }
 
 FoundPath PathFinder::FindImage(std::string_view written) {
+  if (written.size() > PATH_MAX) return {};
   const std::string path = WithSlashes(written);
   const auto known = known_folders_.find(FolderOf(path));
   if (known == known_folders_.end()) {
@@ -176,7 +179,8 @@ Problem* ReportPath(TextFile& file, std::string_view part,
   }
   if (fault.understood) {
     fault.hint = "write " + Quoted(found.mended);
-  } else if (fault.rule == "path-not-found" && found.path != written) {
+  } else if (fault.rule == "path-not-found" && !found.path.empty() &&
+             found.path != written) {
     fault.message += fmt::format(" (looked for {}, and nearby)", found.path);
   }
   Problem& problem = file.Report(part, fault);

@@ -20,6 +20,7 @@ struct Remainder {
   std::vector<std::string> classes;  // That its labels count through.
   std::vector<Problem> problems;
   int pose_like_rows = 0;
+  int joined_like_rows = 0;
 };
 
 void TakeFileName(std::string name, Sample& sample) {
@@ -45,7 +46,8 @@ Remainder ReadOne(const Opening& opening, Sample& sample) {
   TakeFileName(std::move(labels.file_name), sample);
   Remainder remainder{std::vector<std::string>(labels.classes.size()),
                       {},
-                      labels.pose_like_rows};
+                      labels.pose_like_rows,
+                      labels.joined_like_rows};
   for (const auto& [name, label] : labels.classes)
     remainder.classes[label] = name;
   file.MoveProblemsTo(remainder.problems);
@@ -172,6 +174,7 @@ void QuestionPolygons(const std::vector<Remainder>& remainders,
   for (size_t i = 0; i < remainders.size(); ++i) {
     const Sample& sample = dataset.samples[i];
     outlines += std::ranges::count(sample.objects, true, &Object::outlined);
+    if (sample.objects.empty()) continue;
     if (pose_like == 0 && remainders[i].pose_like_rows > 0) {
       first = {sample.label_path,
                static_cast<int>(sample.objects[0].source.line)};
@@ -187,6 +190,37 @@ void QuestionPolygons(const std::vector<Remainder>& remainders,
                     "could be polygons"),
            "for keypoints, add `kpt_shape: [POINTS, 2 or 3]` to data.yaml"),
        .count = static_cast<int>(pose_like)});
+}
+
+// Nor can one row tell a polygon from boxes that have lost their line ends. But
+// where there are boxes, and not one outline is surely a polygon, it is likely.
+void QuestionJoinedRows(const std::vector<Remainder>& remainders,
+                        Dataset& dataset) {
+  bool has_boxes = false;
+  for (size_t i = 0; i < remainders.size(); ++i) {
+    const std::vector<Object>& objects = dataset.samples[i].objects;
+    const auto outlines = std::ranges::count(objects, true, &Object::outlined);
+    if (outlines > remainders[i].joined_like_rows) return;
+    has_boxes |= outlines < std::ssize(objects);
+  }
+  if (!has_boxes) return;
+  for (size_t i = 0; i < remainders.size(); ++i) {
+    Sample& sample = dataset.samples[i];
+    const auto row = std::ranges::find(sample.objects, true, &Object::outlined);
+    if (row == sample.objects.end()) continue;
+    dataset.problems.push_back(
+        {.rule = "label-field-count",
+         .status = WithHint(
+             BadInput({sample.label_path, static_cast<int>(row->source.line)},
+                      "this row looks like boxes that have lost the line end "
+                      "between them"),
+             "put each object on a line of its own; if it is a polygon, repeat "
+             "its first point at its end"),
+         .sample = static_cast<int>(i),
+         .count = remainders[i].joined_like_rows});
+    std::erase_if(sample.objects,
+                  [](const Object& object) { return object.outlined; });
+  }
 }
 
 // Evaluation tools write a detection's score before its box. One row cannot
@@ -278,6 +312,7 @@ void ReadLabelFiles(Opening& opening) {
   if (dataset.format == Format::kYolo) {
     SettleYoloClasses(opening, dataset);
     QuestionPolygons(remainders, dataset);
+    QuestionJoinedRows(remainders, dataset);
     QuestionScores(dataset);
   } else {
     if (opening.options.names.empty())

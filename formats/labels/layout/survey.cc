@@ -28,7 +28,7 @@ bool Contains(std::string_view text, std::string_view part) {
 
 bool HasKey(std::string_view head, std::string_view key) {
   return std::ranges::any_of(SplitLines(head), [&](std::string_view line) {
-    return line.starts_with(key) &&
+    return LowerCase(line.substr(0, key.size())) == key &&
            Trim(line.substr(key.size())).find_first_of(":=") == 0;
   });
 }
@@ -38,12 +38,15 @@ bool IsSplitList(std::string_view path) {
   return !meaning.split.empty() && !meaning.holds_labels;
 }
 
+bool IsNote(std::string_view path) {
+  const std::string name = LowerCase(NameOf(path));
+  return name.starts_with("readme") || name.starts_with("license") ||
+         name == "requirements.txt" || name == "cmakelists.txt";
+}
+
 // Text files that lie among labels and are none.
 bool IsCompanion(std::string_view path) {
-  const std::string name = LowerCase(NameOf(path));
-  return IsNamesFile(path) || IsSplitList(path) || name.starts_with("readme") ||
-         name.starts_with("license") || name == "requirements.txt" ||
-         name == "cmakelists.txt";
+  return IsNamesFile(path) || IsSplitList(path) || IsNote(path);
 }
 
 // A file that is named like one counts even if it is damaged: its split must
@@ -147,7 +150,7 @@ class Surveyor {
     }
     const auto images = std::span(survey_.images).subspan(first_image);
     TakeCompanions(images, text.paths);
-    if (Contains(below, "ImageSets")) text.paths.clear();
+    if (IsInImageSets(below)) text.paths.clear();
     for (Batch* batch : {&text, &xml}) {
       if (batch->paths.empty()) continue;
       batch->is_label_folder =
@@ -179,14 +182,15 @@ class Surveyor {
 
  private:
   // "train.txt" is a label after all if there is a "train.jpg" beside it, and
-  // so are "train_001.txt" and its like among many.
+  // so are "train_001.txt", "license_plate_7.txt" and their like among many.
   void TakeCompanions(std::span<const std::string> images, Paths& text) {
-    constexpr int kMaxLists = 8;
-    const bool has_lists =
-        std::ranges::count_if(text, IsSplitList) <= kMaxLists;
+    constexpr int kFew = 8;
+    const bool has_lists = std::ranges::count_if(text, IsSplitList) <= kFew;
+    const bool has_notes = std::ranges::count_if(text, IsNote) <= kFew;
     std::erase_if(text, [&](const std::string& path) {
       if (!IsCompanion(path)) return false;
       if (IsSplitList(path) && (!has_lists || HoldsRows(path))) return false;
+      if (IsNote(path) && (!has_notes || HoldsRows(path))) return false;
       const auto has_stem = [&](const std::string& image) {
         return StemOf(image) == StemOf(path);
       };

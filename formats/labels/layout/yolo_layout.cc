@@ -148,12 +148,12 @@ class YoloLayout {
                               "remove `path`: the data lies beside this file");
     const std::string_view text_before =
         file_.text().substr(0, file_.SpanOf(part).offset);
-    const std::string_view rest =
+    std::string_view rest =
         file_.text().substr(text_before.find_last_of("\r\n") + 1);
     problem.mend.clear();
     if (rest.starts_with("path")) {
-      problem.mend = {RemoveLine(file_.path(), file_.text(),
-                                 file_.SpanOf(SplitLines(rest)[0]))};
+      problem.mend = {
+          RemoveLine(file_.path(), file_.text(), file_.SpanOf(TakeLine(rest)))};
     }
     return true;
   }
@@ -217,7 +217,8 @@ class YoloLayout {
       return folders_.IsFile(image);
     });
     StringSet seen;
-    for (const std::string_view entry : EntriesOf(list)) {
+    const std::vector<std::string_view> entries = EntriesOf(list);
+    for (const std::string_view entry : entries) {
       FoundPath found = finder.FindImage(entry);
       if (found.kind == FoundPath::kMissing) {
         ReportDeadEntry(list, entry);
@@ -239,12 +240,12 @@ class YoloLayout {
                                   .listed_in = index,
                                   .listed_at = list.SpanOf(entry)});
     }
-    if (seen.empty() && !EntriesOf(list).empty()) {
+    if (seen.empty() && !entries.empty()) {
       // Not the images are missing, but their whole folder.
       list.ForgetProblems();
-      const std::string_view first = EntriesOf(list)[0];
-      ReportPath(list, first, first, finder.Find(first))->count =
-          EntriesOf(list).size();
+      ReportPath(list, entries[0], entries[0],
+                 {.path = finder.Find(entries[0]).path})
+          ->count = entries.size();
     }
     list.MoveProblemsTo(dataset_.problems);
   }
