@@ -3,21 +3,29 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "base/lookalikes.h"
 #include "base/text.h"
 
 namespace ds {
 
 std::vector<Shape> ParseAnchors(std::string_view text) {
   std::string open;
-  std::string numbers(text);
+  std::string numbers = WithPlainCharacters(text);
+  const char* pair = nullptr;  // Where the innermost inner bracket opened.
   for (char& c : numbers) {
     if (c == '[' || c == '(') {
+      pair = open.empty() ? nullptr : &c;
       open += c == '[' ? ']' : ')';
     } else if (c == ']' || c == ')') {
       if (!open.ends_with(c)) return {};
       open.pop_back();
+      // With decimal commas, "(114,94, 60,67)" would pass for two anchors.
+      if (pair && SplitFields(std::string_view(pair, &c - pair)).size() != 2)
+        return {};
+      pair = nullptr;
     } else if (c != ',') {
       continue;
     }
@@ -29,7 +37,7 @@ std::vector<Shape> ParseAnchors(std::string_view text) {
   for (size_t i = 0; i < sizes.size(); i += 2) {
     const float width = ParseNumber(sizes[i]).value_or(0);
     const float height = ParseNumber(sizes[i + 1]).value_or(0);
-    if (width <= 0 || height <= 0) return {};
+    if (width <= 0 || height <= 0 || std::isinf(width * height)) return {};
     anchors.push_back({width, height});
   }
   return anchors;

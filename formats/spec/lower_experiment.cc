@@ -250,9 +250,9 @@ void LowerClassWeights(const Field& root,
   const Field block = root["class_weighting_config"];
   yolo.auto_class_weights = block["enable_auto"].Bool();
   for (const Field& entry : block.All("class_weighting")) {
-    const auto found =
-        std::ranges::find(classes, LowerCase(entry["key"].Text()));
-    if (found == classes.end()) continue;
+    const std::string name = LowerCase(entry["key"].Text());
+    const auto found = std::ranges::lower_bound(classes, name);
+    if (found == classes.end() || *found != name) continue;
     yolo.class_weights[found - classes.begin()] = entry["value"].Float();
   }
 }
@@ -315,12 +315,9 @@ void LowerYolo(const Field& root, const Field& network,
       {evaluation["matching_iou_threshold"].Float()});
 }
 
-DetectNetClass LowerDetectNetClass(const Field& root, const Field& cost) {
-  const std::string& name = cost["name"].Text();
-  DetectNetClass lowered = LowerClustering(root["postprocessing_config"].At(
-      "target_class_config", name)["clustering_config"]);
-  const Field raster =
-      root["bbox_rasterizer_config"].At("target_class_config", name);
+DetectNetClass LowerDetectNetClass(const Field& cost, const Field& raster,
+                                   const Field& postprocessing) {
+  DetectNetClass lowered = LowerClustering(postprocessing["clustering_config"]);
   lowered.center_x = raster["cov_center_x"].Float();
   lowered.center_y = raster["cov_center_y"].Float();
   lowered.radius_x = raster["cov_radius_x"].Float();
@@ -336,10 +333,9 @@ DetectNetClass LowerDetectNetClass(const Field& root, const Field& cost) {
   return lowered;
 }
 
-ClassEvaluation LowerClassEvaluation(const Field& block,
-                                     std::string_view name) {
-  const Field limits = block.At("evaluation_box_config", name);
-  return {block.At("minimum_detection_ground_truth_overlap", name).Float(),
+ClassEvaluation LowerClassEvaluation(const Field& overlap,
+                                     const Field& limits) {
+  return {overlap.Float(),
           {limits["minimum_width"].Float(), limits["minimum_height"].Float()},
           {limits["maximum_width"].Float(), limits["maximum_height"].Float()}};
 }
@@ -366,12 +362,18 @@ void LowerDetectNet(const Field& root, Experiment& experiment) {
       .auto_weighting = cost["enable_autoweighting"].Bool(),
       .min_objective_weight = cost["min_objective_weight"].Float(),
       .max_objective_weight = cost["max_objective_weight"].Float()};
+  const FieldMap rasters(root["bbox_rasterizer_config"], "target_class_config");
+  const FieldMap clusterings(root["postprocessing_config"],
+                             "target_class_config");
+  const FieldMap overlaps(evaluation, "minimum_detection_ground_truth_overlap");
+  const FieldMap limits(evaluation, "evaluation_box_config");
   for (const Field& entry : cost.All("target_classes")) {
     const std::string& name = entry["name"].Text();
     experiment.classes.push_back(name);
-    detector.classes.push_back(LowerDetectNetClass(root, entry));
+    detector.classes.push_back(
+        LowerDetectNetClass(entry, rasters[name], clusterings[name]));
     experiment.evaluation.classes.push_back(
-        LowerClassEvaluation(evaluation, name));
+        LowerClassEvaluation(overlaps[name], limits[name]));
   }
   experiment.detector = std::move(detector);
 }

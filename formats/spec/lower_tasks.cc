@@ -8,18 +8,16 @@
 namespace ds {
 namespace {
 
-InferenceClass LowerInferenceClass(const Field& handler,
+InferenceClass LowerInferenceClass(const FieldMap& handlers,
+                                   const StringSet& reported,
                                    const std::string& name) {
-  const Field own = handler.At("classwise_bbox_handler_config", name);
-  const Field entry =
-      own.present() ? own
-                    : handler.At("classwise_bbox_handler_config", "default");
-  const std::vector<std::string> reported = handler.Texts("postproc_classes");
+  const Field own = handlers[name];
+  const Field entry = own.present() ? own : handlers["default"];
   InferenceClass lowered = {
       .name = name,
       .output_name =
           own["output_map"].IsSet() ? own["output_map"].Text() : name,
-      .reported = reported.empty() || std::ranges::count(reported, name) > 0,
+      .reported = reported.empty() || reported.contains(name),
       .clustering = LowerClustering(entry["clustering_config"])};
   lowered.clustering.mean_coverage =
       entry["confidence_model"].Text() == "mean_cov";
@@ -55,14 +53,14 @@ CocoConversion LowerCoco(const Field& block, const std::string& root) {
   const std::vector<Field> folders = block.All("img_dir_names");
   const std::vector<Field> files = block.All("annotation_files");
   const std::vector<Field> shards = block.All("num_shards");
+  const int usual_shards = block["num_shards"].Int();
   CocoConversion coco;
   for (size_t i = 0; i < std::min(folders.size(), files.size()); ++i) {
-    coco.folds.push_back({.image_prefix = folders[i].Text(),
-                          .image_folder = JoinPath(root, folders[i].Text()),
-                          .annotation_file = JoinPath(root, files[i].Text()),
-                          .shards = i < shards.size()
-                                        ? shards[i].Int()
-                                        : block["num_shards"].Int()});
+    coco.folds.push_back(
+        {.image_prefix = folders[i].Text(),
+         .image_folder = JoinPath(root, folders[i].Text()),
+         .annotation_file = JoinPath(root, files[i].Text()),
+         .shards = i < shards.size() ? shards[i].Int() : usual_shards});
   }
   return coco;
 }
@@ -130,8 +128,12 @@ Inference LowerInference(const Spec& spec) {
       .write_labels = handler["kitti_dump"].Bool(),
       .draw_images = !handler["disable_overlay"].Bool(),
       .line_width = handler["overlay_linewidth"].Int()};
+  const FieldMap handlers(handler, "classwise_bbox_handler_config");
+  const std::vector<std::string> names = handler.Texts("postproc_classes");
+  const StringSet reported(names.begin(), names.end());
   for (const Field& name : model.All("target_classes")) {
-    inference.classes.push_back(LowerInferenceClass(handler, name.Text()));
+    inference.classes.push_back(
+        LowerInferenceClass(handlers, reported, name.Text()));
   }
   return inference;
 }

@@ -50,6 +50,13 @@ bool TakeValue(const Token& token, SpecNode& node) {
   return true;
 }
 
+// Protobuf reads 020 as 16.
+bool IsMisreadAsOctal(const Token& token) {
+  return token.kind == Kind::kInteger &&
+         token.text[token.text.find_first_not_of("+-")] == '0' &&
+         ParseNumber(token.text).value_or(token.number) != token.number;
+}
+
 bool HaveEqualContent(const SpecNode& a, const SpecNode& b) {
   if (a.schema != b.schema) return false;
   if (a.schema->type == FieldType::kBlock) {
@@ -78,7 +85,7 @@ class Parser {
   SpecNode Parse(const FieldSchema& schema) {
     SpecNode root = {.schema = &schema};
     open_ = {&root};
-    while (Peek().kind != Kind::kEnd && problems_.size() < kMaxSpecProblems) {
+    while (Peek().kind != Kind::kEnd && !HasTooManyFaults()) {
       if (Peek().kind == Kind::kWord) {
         ParseField();
       } else if (Peek().Is("}>")) {
@@ -89,6 +96,13 @@ class Parser {
     }
     if (Peek().kind == Kind::kEnd) CloseUpTo(1, "the end of the file");
     DropRepeatedKeys(root);
+    // Even if each fault so far was understood, the tree now lacks the rest.
+    if (HasTooManyFaults()) {
+      problems_.push_back(
+          {.rule = "spec-syntax",
+           .status = WithHint(BadInput({path_}, "too many faults to read on"),
+                              "mend those before, and check again")});
+    }
     return root;
   }
 
@@ -105,6 +119,11 @@ class Parser {
   }
   SpecNode& Block() { return *open_.back(); }
 
+  bool HasTooManyFaults() const {
+    return problems_.size() >= kMaxSpecProblems ||
+           echoes_ >= 10 * kMaxSpecProblems;
+  }
+
   // A line gets one syntax error: the next is usually its echo.
   Problem& Report(std::string_view rule, Span at, const std::string& cause,
                   std::string_view hint = "") {
@@ -112,8 +131,8 @@ class Parser {
       return earlier.rule == "spec-syntax" && !earlier.understood &&
              std::cmp_equal(LocationOf(earlier.status).line, at.line);
     };
-    if (problems_.size() >= kMaxSpecProblems ||
-        std::ranges::any_of(problems_, is_echo)) {
+    if (HasTooManyFaults() || std::ranges::any_of(problems_, is_echo)) {
+      ++echoes_;
       return discarded_;
     }
     const Location place = LocationIn(path_, text_, at.offset);
@@ -170,7 +189,8 @@ class Parser {
     }
     SpecNode& block = Block();
     block.value.length = closer.offset + 1 - block.value.offset;
-    if (unclosed_ > 0 && !suspect_ && IndentOf(closer) < IndentOf(block.name)) {
+    if (unclosed_ > 0 && !suspect_ && closer.line != block.name.line &&
+        IndentOf(closer) < IndentOf(block.name)) {
       suspect_ = {block.schema, block.name};
     }
     open_.pop_back();
@@ -320,6 +340,12 @@ class Parser {
     }
     SpecNode node = {.schema = &field, .name = name.span, .value = Peek().span};
     node.well_typed = TakeValue(Take(), node);
+    if (node.well_typed && IsMisreadAsOctal(Previous())) {
+      Report("spec-syntax", node.value,
+             fmt::format("the leading zero makes {} octal, which is {}",
+                         Previous().text, node.number),
+             "write it without the zero");
+    }
     if (!node.well_typed && (field.type == FieldType::kString ||
                              Previous().kind == Kind::kSymbol)) {
       SkipLine();  // A bare path, say, is many tokens.
@@ -403,6 +429,7 @@ class Parser {
   const std::string_view text_;
   std::vector<Problem>& problems_;
   Problem discarded_;
+  size_t echoes_ = 0;  // How many reports were discarded.
   const std::vector<Token> tokens_;
   size_t next_ = 0;
   // Only the innermost block grows, so these pointers stay valid.

@@ -1,5 +1,7 @@
 #include "formats/spec/read_spec.h"
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "base/files.h"
@@ -43,19 +45,25 @@ constexpr Marker kMarkers[] = {
 
 // The first marker that `text` opens a block of, and the token of its name.
 std::optional<std::pair<Marker, Token>> FindMarker(std::string_view text) {
-  if (text.find("_config") == text.npos) return std::nullopt;
+  if (LowerCase(text).find("_config") == text.npos) return std::nullopt;
   std::vector<Problem> ignored;
   const std::vector<Token> tokens = Tokenize("", text, ignored);
-  for (const Marker& marker : kMarkers) {
-    for (size_t i = 0; i + 2 < tokens.size(); ++i) {
-      if (tokens[i].kind == Token::Kind::kWord &&
-          tokens[i].text == marker.block &&
-          tokens[i + 1 + tokens[i + 1].Is(":")].Is("{<")) {
-        return std::pair(marker, tokens[i]);
-      }
+  std::optional<std::pair<Marker, Token>> found;
+  const Marker* best = std::end(kMarkers);
+  for (size_t i = 0; i + 2 < tokens.size(); ++i) {
+    if (tokens[i].kind != Token::Kind::kWord ||
+        !tokens[i + 1 + tokens[i + 1].Is(":")].Is("{<")) {
+      continue;
     }
+    // In other letter case it is a slip, which the parser will name.
+    const std::string name = LowerCase(tokens[i].text);
+    const Marker* marker = std::ranges::find(
+        std::begin(kMarkers), best, std::string_view(name), &Marker::block);
+    if (marker == best) continue;
+    best = marker;
+    found.emplace(*marker, tokens[i]);
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace
@@ -95,12 +103,12 @@ absl::StatusOr<Spec> ParseSpec(std::string path, std::string text) {
 
 absl::StatusOr<Spec> ReadSpec(const std::string& path) {
   ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
-  if (file.size() > kMaxSpecBytes) {
-    return BadInput({path}, "not a spec: it has more than {} bytes",
-                    WithCommas(kMaxSpecBytes));
-  }
-  ASSIGN_OR_RETURN(std::string text, ReadTextFile(path));
-  return ParseSpec(path, std::move(text));
+  if (file.size() > kMaxSpecBytes) return TooLarge(path, kMaxSpecBytes);
+  // Not ReadTextFile: a spec with a NUL byte is still one, with a fault.
+  ASSIGN_OR_RETURN(std::string bytes, file.Read(0, file.size()));
+  absl::StatusOr<std::string> text = DecodeText(std::move(bytes));
+  if (!text.ok()) return WithLocation(text.status(), {path});
+  return ParseSpec(path, *std::move(text));
 }
 
 }  // namespace ds

@@ -99,6 +99,10 @@ Field Field::At(std::string_view map, std::string_view key) const {
   for (const Field& entry : All(map)) {
     if (entry["key"].Text() == key) return entry["value"];
   }
+  return AbsentValueOf(map);
+}
+
+Field Field::AbsentValueOf(std::string_view map) const {
   return {(*this)[map]["value"].schema(), nullptr, *nearest_};
 }
 
@@ -126,6 +130,18 @@ int Field::Int() const {
 Span Field::span() const {
   return node_ && schema_->type != FieldType::kBlock ? node_->value
                                                      : nearest_->name;
+}
+
+FieldMap::FieldMap(const Field& block, std::string_view map)
+    : absent_(block.AbsentValueOf(map)) {
+  for (const Field& entry : block.All(map)) {
+    values_.try_emplace(entry["key"].Text(), entry["value"]);
+  }
+}
+
+Field FieldMap::operator[](std::string_view key) const {
+  const auto found = values_.find(key);
+  return found == values_.end() ? absent_ : found->second;
 }
 
 Location Spec::LocationOf(const Field& field) const {
@@ -175,10 +191,12 @@ std::vector<TextEdit> Spec::Append(const Field& block,
 }
 
 std::string SpecString(std::string_view text) {
+  const bool is_utf8 = FindInvalidUtf8(text) == text.npos;
   std::string quoted = "\"";
   for (const unsigned char byte : text) {
     if (byte == '"' || byte == '\\') quoted += '\\';
-    quoted += byte < ' ' ? fmt::format("\\{:03o}", byte) : std::string(1, byte);
+    const bool is_plain = byte >= ' ' && (is_utf8 || IsAscii(byte));
+    quoted += is_plain ? std::string(1, byte) : fmt::format("\\{:03o}", byte);
   }
   return quoted + '"';
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "base/string_map.h"
 #include "formats/dataset/dataset.h"
 #include "formats/spec/schema.h"
 
@@ -50,7 +51,7 @@ class Field {
   // Each occurrence of a field of this block.
   std::vector<Field> All(std::string_view field) const;
   std::vector<std::string> Texts(std::string_view field) const;
-  // The value at `key` in a map of this block.
+  // The value at `key` in a map of this block. See FieldMap for many keys.
   Field At(std::string_view map, std::string_view key) const;
   // The last field written in this block: the choice made in a oneof.
   std::optional<Field> Chosen() const;
@@ -69,15 +70,30 @@ class Field {
   Span span() const;
 
  private:
+  friend class FieldMap;
+
   Field(const FieldSchema& schema, const SpecNode* node,
         const SpecNode& nearest)
       : schema_(&schema), node_(node), nearest_(&nearest) {}
 
   bool HasOwnValue() const;
+  Field AbsentValueOf(std::string_view map) const;
 
   const FieldSchema* schema_;
   const SpecNode* node_;
   const SpecNode* nearest_;
+};
+
+// A map of a block, for looking up many keys as Field::At would.
+class FieldMap {
+ public:
+  FieldMap(const Field& block, std::string_view map);
+
+  Field operator[](std::string_view key) const;
+
+ private:
+  StringMap<Field> values_;
+  Field absent_;
 };
 
 // Moving a Spec invalidates its Fields.

@@ -7,21 +7,41 @@
 #include <utility>
 
 #include "base/files.h"
+#include "base/lookalikes.h"
 #include "base/paths.h"
 #include "base/text.h"
 
 namespace ds {
 namespace {
 
+constexpr int64_t kMaxMountsBytes = 64'000;
+
+// In any letter case or shape of quotes. `key` is in lower case.
+YAML::Node MemberOf(const YAML::Node& object, std::string_view key) {
+  if (!object.IsMap()) return YAML::Node();
+  for (const auto& member : object) {
+    const std::string name = LowerCase(WithoutQuotes(member.first.Scalar()));
+    if (name == key) return member.second;
+  }
+  return YAML::Node();
+}
+
+std::string PathIn(const YAML::Node& mount, const std::string& key) {
+  const YAML::Node path = MemberOf(mount, key);
+  if (!path.IsScalar())
+    throw YAML::Exception(mount.Mark(), "one has no " + key);
+  return std::string(WithoutQuotes(path.Scalar()));
+}
+
 // JSON is YAML, and a YAML parser forgives the trailing commas of a file that
 // people edit by hand.
 absl::Status AddLauncherMounts(const std::string& path,
                                std::vector<Mount>& mounts) {
-  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, kMaxMountsBytes));
   try {
-    for (const YAML::Node& mount : YAML::Load(text)["Mounts"]) {
-      mounts.push_back({mount["source"].as<std::string>(),
-                        mount["destination"].as<std::string>()});
+    const YAML::Node list = MemberOf(YAML::Load(WithLineFeeds(text)), "mounts");
+    for (const YAML::Node& mount : list) {
+      mounts.push_back({PathIn(mount, "source"), PathIn(mount, "destination")});
     }
   } catch (const YAML::Exception& error) {
     return WithHint(

@@ -7,39 +7,13 @@
 #include <limits>
 #include <utility>
 
+#include "base/lookalikes.h"
 #include "base/text.h"
 
 namespace ds {
 namespace {
 
 namespace io = google::protobuf::io;
-
-struct Lookalike {
-  std::string_view written;
-  std::string_view meant;
-};
-
-constexpr Lookalike kLookalikes[] = {
-    {"“", "\""},     {"”", "\""},     {"„", "\""},     {"″", "\""},
-    {"«", "\""},     {"»", "\""},     {"‘", "'"},      {"’", "'"},
-    {"‚", "'"},      {"–", "-"},      {"—", "-"},      {"−", "-"},
-    {"：", ":"},     {"\u00a0", " "}, {"\u2002", " "}, {"\u2003", " "},
-    {"\u2009", " "}, {"\u202f", " "}, {"\u3000", " "}, {"\u200b", ""},
-    {"\ufeff", ""},
-};
-
-bool IsAscii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
-
-// The first character of `text`, and the ASCII that it stands for. A byte that
-// stands for none is returned as both.
-Lookalike FirstCharacter(std::string_view text) {
-  if (!IsAscii(text.front())) {
-    for (const Lookalike& lookalike : kLookalikes) {
-      if (text.starts_with(lookalike.written)) return lookalike;
-    }
-  }
-  return {text.substr(0, 1), text.substr(0, 1)};
-}
 
 // Where the string that starts `line` is closed, or npos. Within straight
 // quotes a curly one is text, unless nothing else closes the string.
@@ -65,13 +39,14 @@ class CleanText : public io::ErrorCollector {
   CleanText(const std::string& path, std::string_view source,
             std::vector<Problem>& problems)
       : path_(path), source_(source), problems_(problems) {
-    for (std::string_view line : SplitLines(source)) {
+    while (!source.empty()) {
+      const std::string_view line = TakeLine(source);
       line_starts_.push_back(text_.size());
       AddLine(line);
       Emit("\n", line.substr(line.size()));
     }
     line_starts_.push_back(text_.size());
-    origins_.push_back({static_cast<uint32_t>(source.size()), 0});
+    origins_.push_back({static_cast<uint32_t>(source_.size()), 0});
     ReportLookalikes();
   }
 
@@ -132,7 +107,7 @@ class CleanText : public io::ErrorCollector {
   void TakeCharacter(std::string_view& rest) {
     const Lookalike character = FirstCharacter(rest);
     const std::string_view written = rest.substr(0, character.written.size());
-    if (character.meant != written) {
+    if (!character.IsPlain()) {
       lookalikes_.push_back(Replace(written, character.meant));
     }
     Emit(written == "\t" ? " " : character.meant, written);
@@ -151,6 +126,11 @@ class CleanText : public io::ErrorCollector {
     const Lookalike quote = FirstCharacter(rest);
     const size_t width = quote.written.size();
     if (const size_t end = FindClosingQuote(rest); end != rest.npos) {
+      const size_t bad = FindInvalidUtf8(rest.substr(0, end));
+      if (bad != rest.npos) {
+        Report(OffsetOf(rest) + bad, "text in quotes that is not UTF-8",
+               "save the file as UTF-8");
+      }
       TakeCharacter(rest);
       TakeContent(rest, end - width);
       TakeCharacter(rest);
