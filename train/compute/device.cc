@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "train/compute/block_pool.h"
 #include "train/compute/card.h"
+#include "train/compute/simd.h"
 #include "train/cuda/runtime.h"
 
 namespace ds {
@@ -74,6 +75,12 @@ absl::StatusOr<Device> DeviceOf(bool cuda, Precision fastest) {
   }
   device.precision = static_cast<Precision>(name - kPrecisionNames.begin());
   return device;
+}
+
+// Torch's messages go on with a trace of its own code.
+std::string_view FirstLineOf(const std::exception& error) {
+  const std::string_view text = error.what();
+  return text.empty() ? "an unknown error" : text.substr(0, text.find('\n'));
 }
 
 bool HasNvidiaDriver() { return dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
@@ -134,7 +141,7 @@ absl::StatusOr<Precision> OpenCuda() try {
   return WithHint(CannotRun("this dstrain was built without CUDA"),
                   "build it with ./dev, which installs NVIDIA's compiler");
 } catch (const std::exception& error) {
-  return CannotRun("{}", SplitLines(error.what()).at(0));
+  return CannotRun("{}", FirstLineOf(error));
 }
 
 std::shared_ptr<void> Allocate(c10::Allocator& allocator, size_t bytes) {
@@ -158,8 +165,7 @@ absl::StatusOr<Device> OpenDevice(const std::string& name) {
   const std::string mend = HintOf(fastest.status());
   if (!name.empty()) {
     return WithHint(CannotRun("cannot use CUDA: {}", why),
-                    mend.empty() ? "--device cpu runs without it"
-                                 : mend + "; --device cpu runs without it");
+                    mend + (mend.empty() ? "" : "; ") + "--device cpu runs without a card");
   }
   Notice("Using the CPU, not CUDA: {}{}.", why,
          mend.empty() ? "" : "; " + mend);
@@ -197,10 +203,13 @@ bool IsOutOfMemory(const std::exception& error) {
 }
 
 absl::Status StatusOf(const std::exception& error) {
-  // Torch's messages go on with a trace of its own code.
-  const std::string_view line = SplitLines(error.what()).at(0);
-  if (IsOutOfMemory(error) ||
-      !(line.starts_with("CUDA") || line.starts_with("cuDNN")))
+  const std::string_view line = FirstLineOf(error);
+  if (IsOutOfMemory(error)) {
+    return WithHint(CannotRun("memory ran out: {}", line),
+                    "end what else holds the memory, and run the same command "
+                    "again; a smaller input size needs less");
+  }
+  if (!line.starts_with("CUDA") && !line.starts_with("cuDNN"))
     return CannotRun("{}", line);
   return WithHint(
       CannotRun("the card failed: {}", line),
@@ -252,7 +261,13 @@ void StartZeroing(Device device, void* to, size_t bytes) {
   if constexpr (kHasCudaKernels) {
     if (device.cuda) return CudaZero(to, bytes);
   }
-  std::memset(to, 0, bytes);
+  // On all threads, since the first write to a page costs far more than that.
+  constexpr size_t kPiece = 8 << 20;
+  ShareOut((bytes + kPiece - 1) / kPiece, [&](int64_t piece) {
+    const size_t first = piece * kPiece;
+    std::memset(static_cast<char*>(to) + first, 0,
+                std::min(kPiece, bytes - first));
+  });
 }
 
 Event::Event(Device device) {

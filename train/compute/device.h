@@ -79,7 +79,7 @@ std::optional<int64_t> FreeCardBytes(Device device);
 // Whether Torch or the standard library threw this for want of memory.
 bool IsOutOfMemory(const std::exception& error);
 
-// The first line of what was thrown; for a card's fault, with a way around it.
+// The first line of what was thrown, with a way on where there is one.
 absl::Status StatusOf(const std::exception& error);
 
 // Both wait for the card, so they belong before a loop and not in it. Memory

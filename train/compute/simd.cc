@@ -1,6 +1,7 @@
 #include "train/compute/simd.h"
 
 #include <atomic>
+#include <exception>
 #include <vector>
 
 #include "base/parallel.h"
@@ -18,6 +19,7 @@ void ShareOut(int64_t count, const std::function<void(int64_t)>& body) {
   struct alignas(64) Stretch {
     std::atomic<int64_t> next;
     int64_t end;
+    std::exception_ptr failure;  // Of the thread that starts here.
   };
   const int threads = ThreadCount();
   std::vector<Stretch> stretches(threads);
@@ -27,13 +29,20 @@ void ShareOut(int64_t count, const std::function<void(int64_t)>& body) {
   }
 #pragma omp parallel for schedule(static, 1)
   for (int own = 0; own < threads; ++own) {
-    for (int k = 0; k < threads; ++k) {
-      Stretch& stretch = stretches[(own + k) % threads];
-      while (stretch.next < stretch.end) {
-        const int64_t index = stretch.next++;
-        if (index < stretch.end) body(index);
+    try {
+      for (int k = 0; k < threads; ++k) {
+        Stretch& stretch = stretches[(own + k) % threads];
+        while (stretch.next < stretch.end) {
+          const int64_t index = stretch.next++;
+          if (index < stretch.end) body(index);
+        }
       }
+    } catch (...) {  // OpenMP would end the process.
+      stretches[own].failure = std::current_exception();
     }
+  }
+  for (const Stretch& stretch : stretches) {
+    if (stretch.failure) std::rethrow_exception(stretch.failure);
   }
 }
 

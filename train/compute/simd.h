@@ -62,7 +62,8 @@ void RunSimd(const Body& body, int64_t index) {
 }
 
 // Calls `body` for each index below `count`, on the threads that Torch uses
-// too: a second pool would compete with them while they spin.
+// too: a second pool would compete with them while they spin. What `body`
+// throws, as for want of memory, reaches the caller.
 void ShareOut(int64_t count, const std::function<void(int64_t)>& body);
 
 template <typename Body>

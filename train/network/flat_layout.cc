@@ -33,14 +33,15 @@ FlatLayout::FlatLayout(const Graph& graph, const Freezing& freezing) {
   append([&](const Parameter& it) { return !learns(it); });
 }
 
-std::vector<float> FlatLayout::Flatten(const Weights& weights) const {
-  std::vector<float> values(size);
+void FlatLayout::Flatten(const Weights& weights, Device device,
+                         std::span<float> flat) const {
   for (const auto& [parameter, offset] : entries) {
+    if (offset >= std::ssize(flat)) break;
     const Array& array = weights.at(parameter.name);
     DS_CHECK(array.shape == parameter.shape);
-    std::ranges::copy(array.values, values.begin() + offset);
+    CopyBytes(device, &flat[offset], array.values.data(),
+              std::span(array.values).size_bytes());
   }
-  return values;
 }
 
 Weights FlatLayout::Unflatten(std::span<const float> values) const {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "train/compute/device.h"
 #include "train/network/graph.h"
 #include "train/network/weights.h"
 
@@ -32,7 +33,9 @@ struct FlatLayout {
 
   FlatLayout(const Graph& graph, const Freezing& freezing);
 
-  std::vector<float> Flatten(const Weights& weights) const;
+  // Writes the parameters that start within `flat`, on `device`.
+  void Flatten(const Weights& weights, Device device,
+               std::span<float> flat) const;
   Weights Unflatten(std::span<const float> values) const;
 
   std::vector<Entry> entries;

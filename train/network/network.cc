@@ -30,7 +30,7 @@ class Network::Engine {
   Engine(const Graph& graph, const Weights& start, Device device,
          const Freezing& freezing, int64_t lean_above_bytes)
       : layout(graph, freezing),
-        weights(device, layout.Flatten(start)),
+        weights(device, layout.size),
         graph_(graph),
         device_(device),
         lean_above_bytes_(lean_above_bytes),
@@ -39,6 +39,7 @@ class Network::Engine {
         last_use_(graph.nodes.size()),
         kernel_at_(graph.nodes.size(), -1),
         kernels_end_(layout.kernels_end) {
+    layout.Flatten(start, device, weights.span());
     for (const auto& [parameter, offset] : layout.entries) {
       if (offset < layout.trainable) learns_[parameter.node] = true;
       if (offset < layout.kernels_end) kernel_at_[parameter.node] = offset;

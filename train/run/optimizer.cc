@@ -50,8 +50,11 @@ Optimizer::Optimizer(const OptimizerConfig& config, Network& network,
     DS_CHECK(SlotCount(config) >= 2);
     muon_.emplace(network, config.backbone_share, device);
   }
-  if (config.average_weights)
-    averages_ = Buffer<float>(device, network.weights().Download());
+  if (config.average_weights) {
+    averages_ = Buffer<float>(device, network.weights().size());
+    CopyBytes(device, averages_.data(), network.weights().data(),
+              averages_.span().size_bytes());
+  }
 }
 
 Dials Optimizer::DialsAt(double rate, int64_t step) const {

@@ -1,11 +1,14 @@
 #include "train/compute/device.h"
 
+#include <algorithm>
 #include <cmath>
+#include <new>
 
 #include "tests/support/testing.h"
 #include "train/compute/activation_math.h"
 #include "train/compute/card.h"
 #include "train/compute/check.h"
+#include "train/compute/simd.h"
 
 namespace ds {
 namespace {
@@ -45,6 +48,28 @@ TEST(Mish, FollowsItsDefinition) {
                 1e-5);
   }
   EXPECT_TRUE(std::isnan(Mish()(NAN).value));
+}
+
+TEST(ShareOut, HandsAThreadsFailureToTheCaller) {
+  const auto body = [](int64_t index) {
+    if (index == 77) throw std::bad_alloc();
+  };
+  EXPECT_THROW(ShareOut(100, body), std::bad_alloc);
+}
+
+TEST(StartZeroing, ClearsAllOfALargeArrayAndNoMore) {
+  std::vector<char> bytes(20'000'002, 1);
+  StartZeroing(Device(), bytes.data() + 1, bytes.size() - 2);
+  EXPECT_EQ(std::ranges::count(bytes, 1), 2);
+  EXPECT_EQ(bytes.front() + bytes.back(), 2);
+}
+
+TEST(StatusOf, SaysWhatToDoWhenMemoryRunsOut) {
+  EXPECT_THAT(
+      Describe(StatusOf(std::bad_alloc())),
+      AllOf(HasSubstr("memory ran out"), HasSubstr("the same command")));
+  EXPECT_EQ(MessageOf(StatusOf(std::runtime_error("one\ntwo"))), "one");
+  EXPECT_EQ(MessageOf(StatusOf(std::runtime_error(""))), "an unknown error");
 }
 
 TEST(Card, EachObstacleHasItsLine) {

@@ -39,9 +39,8 @@ class MuonStep : public testing::Test {
       for (size_t i = 0; i < array.values.size(); ++i)
         array.values[i] *= i / filter % 2 == 0 ? 30 * scale : scale;
     }
-    Values flat = network.layout().Flatten(gradients);
-    flat.resize(network.gradients().size());
-    network.gradients().Upload(flat);
+    const std::span<float> flat = network.gradients().span();
+    network.layout().Flatten(gradients, Device(), flat);
     const Tally tally = {.dials = optimizer.DialsAt(0.01, 1),
                          .step_is_good = good};
     optimizer.Step(&tally);
