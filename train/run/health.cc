@@ -33,8 +33,15 @@ constexpr char kSeeTheBatch[] =
     "and minimum box size";
 
 constexpr char kLowerTheRate[] =
-    "lower max_learning_rate, by a factor of 10 for a start; the checkpoints "
-    "so far are whole";
+    "lower max_learning_rate (for dsnet, training_config.learning_rate) with "
+    "--set, by a factor of 10 for a start; the checkpoints so far are whole";
+
+absl::Status NotFinite(const Tally& tally) {
+  return WithHint(BadInput({}, "the loss was not finite in {} of the last {}",
+                           tally.skipped_steps,
+                           Counted(tally.steps + tally.skipped_steps, "step")),
+                  kLowerTheRate);
+}
 
 std::vector<int64_t> ImagesWithEachClass(const Dataset& dataset) {
   std::vector<int64_t> images(dataset.classes.size());
@@ -51,13 +58,8 @@ std::vector<int64_t> ImagesWithEachClass(const Dataset& dataset) {
 }  // namespace
 
 absl::Status CheckHealth(const Tally& tally, int epoch, bool whole_epoch) {
-  if (tally.skipped_steps > kBadSteps + tally.steps / 20 ||
-      (whole_epoch && tally.steps == 0)) {
-    return WithHint(
-        BadInput({}, "the loss was not finite in {} of this epoch's {} steps",
-                 tally.skipped_steps, tally.steps + tally.skipped_steps),
-        kLowerTheRate);
-  }
+  if (tally.skipped_steps > kBadSteps + tally.steps / 20)
+    return NotFinite(tally);
   // Later, a set with few boxes may go without one by chance.
   if (epoch == 1 && tally.total[kPositives] == 0 &&
       tally.steps >= (whole_epoch ? kStepsInShortEpoch : kStepsWithoutBox)) {
@@ -68,6 +70,10 @@ absl::Status CheckHealth(const Tally& tally, int epoch, bool whole_epoch) {
                     kSeeTheBatch);
   }
   return absl::OkStatus();
+}
+
+absl::Status CheckSomeStepWasGood(const Tally& tally, int64_t steps) {
+  return tally.skipped_steps < steps ? absl::OkStatus() : NotFinite(tally);
 }
 
 absl::Status CheckFinite(const Weights& weights) {

@@ -16,6 +16,9 @@ namespace ds {
 // Fails if no box reaches the loss, or if it is often not finite.
 absl::Status CheckHealth(const Tally& tally, int epoch, bool whole_epoch);
 
+// For the end of a run of so many steps, which may be too few for CheckHealth.
+absl::Status CheckSomeStepWasGood(const Tally& tally, int64_t steps);
+
 // Keeps a run that has blown up from replacing its last good checkpoint.
 absl::Status CheckFinite(const Weights& weights);
 

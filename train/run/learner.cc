@@ -35,6 +35,9 @@ Array ListOf(std::vector<float> values) {
   return {{std::ssize(values)}, std::move(values)};
 }
 
+// A count that a checkpoint keeps as a float, which may be any.
+int CountOf(float value) { return std::fmin(std::fmax(value, 0.f), 1e9f); }
+
 // T is made of floats alone.
 template <typename T>
 std::span<float> FloatsIn(std::span<T> values) {
@@ -129,7 +132,7 @@ void Learner::Learn(const Batch& batch) {
     replays_.Aside([this, done_from] { SumKernelGradientsFrom(done_from); });
   };
   const bool is_alone = ranks_.IsAlone();
-  const int size = batch.count();
+  const int64_t size = batch.count();
   const int slices = (size - 1) / slice_ + 1;
   for (int slice = 0; slice < slices; ++slice) {
     const int first = size * slice / slices;
@@ -213,7 +216,10 @@ void Learner::EndEpoch(int epoch) {
   HandEpochSumsToLoss();
   loss_->EndEpoch(epoch);
   TakeEpochSumsFromLoss();
-  tally_.Upload(std::vector{Tally{.scale = ReadTally().scale}});
+  const Tally ended = ReadTally();
+  tally_.Upload(std::vector{
+      Tally{.skipped_steps = ended.steps == 0 ? ended.skipped_steps : 0,
+            .scale = ended.scale}});
 }
 
 Model Learner::Snapshot() const {
@@ -248,12 +254,14 @@ absl::Status Learner::Restore(const Weights& state) {
   TakeEpochSumsFromLoss();
   const std::vector<float>& kept = state.at(kTally).values;
   Tally tally = {.total = {kept[0], kept[1], kept[2], kept[3]},
-                 .steps = static_cast<int>(kept[4]),
-                 .skipped_steps = static_cast<int>(kept[5]),
+                 .steps = CountOf(kept[4]),
+                 .skipped_steps = CountOf(kept[5]),
                  .scale = ReadTally().scale};
   if (ScalesLoss() && has(kLossScale, 2)) {
     const std::vector<float>& scale = state.at(kLossScale).values;
-    tally.scale = {scale[0], static_cast<int>(scale[1])};
+    tally.scale = {
+        std::fmin(std::fmax(scale[0], LossScale::kLeast), LossScale::kMost),
+        CountOf(scale[1])};
   }
   tally_.Upload({&tally, 1});
   return optimizer_.Restore(state);

@@ -35,6 +35,8 @@ class Learner {
 
   double Penalty() const { return optimizer_.Penalty(); }
 
+  // An epoch without a good step leaves its bad ones to the next, so that they
+  // add up where epochs are short.
   void EndEpoch(int epoch);
 
   // With the weights to deploy.

@@ -23,7 +23,7 @@ constexpr double kCheckpointPeriod_s = 60;
 constexpr double kCheckpointPatience = 50;
 
 double MeanLoss(const Tally& tally, LossTerm term) {
-  return tally.total[term] / std::max(tally.steps, 1);
+  return tally.steps > 0 ? tally.total[term] / tally.steps : NAN;
 }
 
 double MeanLoss(const Tally& tally) {
@@ -201,6 +201,8 @@ class Trainer {
   }
 
   absl::StatusOr<std::string> Finish() {
+    RETURN_IF_ERROR(
+        OnAllRanks(CheckSomeStepWasGood(learner_.ReadTally(), state_.step)));
     if (state_.schedule.stopped)
       Notice("Stopping early: the run no longer improves.");
     if (IsAtEndOfEpoch()) {

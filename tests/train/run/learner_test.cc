@@ -12,6 +12,7 @@
 #include "tests/train/gpu.h"
 #include "tests/train/ranks/in_threads.h"
 #include "train/compute/check.h"
+#include "train/run/health.h"
 
 namespace {
 
@@ -190,6 +191,32 @@ TEST(Learner, AStepThatIsBadOnOneRankIsSkippedByAll) {
     EXPECT_EQ(learner.ReadTally().steps, 2);
     ExpectEqualOnAllRanks(ranks, learner);
   });
+}
+
+TEST(Learner, InEpochsOfOneStepOnlyTheThirdBadStepInARowIsHopeless) {
+  Learner learner = Small().Start(kBatch);
+  int step = 0;
+  const auto epoch = [&](float gain) {
+    learner.Step(Share(0, kBatch, gain), kRate, ++step);
+    const Tally tally = learner.ReadTally();
+    learner.EndEpoch(step);
+    return CheckHealth(tally, step, /*whole_epoch=*/true);
+  };
+  EXPECT_OK(epoch(NAN));
+  EXPECT_FALSE(CheckSomeStepWasGood(learner.ReadTally(), step).ok());
+  for (const float gain : {1.f, NAN, NAN}) EXPECT_OK(epoch(gain));
+  EXPECT_OK(CheckSomeStepWasGood(learner.ReadTally(), step));
+  EXPECT_EQ(MessageOf(epoch(NAN)),
+            "the loss was not finite in 3 of the last 3 steps");
+}
+
+TEST(Learner, TakesNoImpossibleCountFromACheckpoint) {
+  Learner learner = Small().Start(kBatch);
+  Weights state = learner.State();
+  state.at("tally").values = {0, 0, 0, 0, 1e30f, NAN};
+  ASSERT_OK(learner.Restore(state));
+  EXPECT_EQ(learner.ReadTally().steps, 1'000'000'000);
+  EXPECT_EQ(learner.ReadTally().skipped_steps, 0);
 }
 
 TEST(Learner, AStepThatRunsOutOfMemoryAnywhereIsTakenAgainInSlices) {
