@@ -37,7 +37,7 @@ Detections InSourcePixels(Detections detections, const Fit& fit) {
 class HeadsFor {
  public:
   HeadsFor(Device device, Work work)
-      : device_(device), is_moved_(device.on_host[static_cast<int>(work)]) {}
+      : device_(device), is_moved_(device.IsOnHost(work)) {}
 
   // Valid until the next call, while `heads` are.
   std::vector<Head> operator()(std::span<const Head> heads, int count) {
@@ -186,7 +186,7 @@ absl::StatusOr<std::vector<Detections>> Predict(const Model& model,
       device.cuda ? std::clamp(options.max_batch, 1, kCudaBatch) : kCpuBatch);
   Reader reader(samples, input, batch);
 
-  RETURN_IF_ERROR(CheckDecoder(model, device));
+  if (options.checks_decoder) RETURN_IF_ERROR(CheckDecoder(model, device));
   Renderer renderer(device, input);
   const Precision precision = device.InputPrecision();
   const Buffer<std::byte> pixels(

@@ -16,6 +16,8 @@ struct PredictOptions {
   int max_batch = 8;  // On a card.
   // An image that cannot be decoded is named, and has no detections.
   bool skip_unreadable = false;
+  // False where CheckDecoder has passed already, as it has in training.
+  bool checks_decoder = true;
   // If set, gets the loss, with its terms weighted as the spec has them.
   double* mean_loss = nullptr;
 };

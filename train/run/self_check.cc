@@ -244,6 +244,7 @@ absl::Status CheckSteps(const Experiment& experiment, const Model& model,
       0.02));
   RETURN_IF_ERROR(
       CheckOnHost(device, "the kernels that judge a step", TryTally, 1e-5));
+  RETURN_IF_ERROR(CheckDecoder(model, device));
   return CheckGraphs(experiment, model, device);
 }
 

@@ -49,6 +49,7 @@ absl::StatusOr<Validation> Validate(const Model& model,
     ASSIGN_OR_RETURN(own, Predict(model, share, device,
                                   {.max_batch = config.batch_size,
                                    .skip_unreadable = true,
+                                   .checks_decoder = false,
                                    .mean_loss = &loss}));
   }
   Validation validation = {GatherDetections(std::move(own), ranks)};
