@@ -98,8 +98,10 @@ absl::Status ChooseCard(size_t index) {
     for (const auto name : std::views::split(visible, ','))
       cards.emplace_back(name.begin(), name.end());
     if (index >= cards.size()) {
-      return CannotRun("there is no card {}: {} lists {}", index, kVisible,
-                       Counted(std::ssize(cards), "card"));
+      return WithHint(CannotRun("there is no card {}: {} lists {}", index,
+                                kVisible, Counted(std::ssize(cards), "card")),
+                      "--gpu_index counts those from 0, and --gpus can be at "
+                      "most their number");
     }
     card = cards[index];
   }

@@ -54,8 +54,10 @@ absl::Status TakeCard(const Place& place, const TeamOptions& options) {
   if (place.local_rank < std::ssize(options.cards))
     return ChooseCard(options.cards[place.local_rank]);
   if (!options.cards.empty()) {
-    return CannotRun("--gpu_index names {}, too few for this machine's ranks",
-                     Counted(std::ssize(options.cards), "card"));
+    return WithHint(
+        CannotRun("--gpu_index names {}, too few for this machine's ranks",
+                  Counted(std::ssize(options.cards), "card")),
+        "name one for each rank, as in --gpus 2 --gpu_index 1 3");
   }
   // A scheduler may have given each task one card of its own, or none.
   const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
@@ -80,8 +82,10 @@ absl::StatusOr<std::unique_ptr<Team>> Team::Join(const TeamOptions& options) {
         "leave --gpus out, and start one process for each card");
   }
   if (place.rank > 0) SpeakAsFollower(place.rank, !options.quiet);
+  // It sets a variable, which is safe only before the meeting's threads start.
+  absl::Status card = TakeCard(place, options);
   if (place.count > 1) RETURN_IF_ERROR(team->Meet(place, options));
-  RETURN_IF_ERROR(team->Guard([&] { return TakeCard(place, options); }));
+  RETURN_IF_ERROR(team->Guard([&] { return card; }));
   return team;
 }
 
