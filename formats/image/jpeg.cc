@@ -16,13 +16,27 @@ namespace {
 
 using Damage = Inspection::Damage;
 
-// Each scan passes over the whole image; encoders write about ten.
+// Each scan passes over the whole image; encoders write about ten. This is also
+// the limit of TJFLAG_LIMITSCANS.
 constexpr int kMaxScans = 500;
 
 // libjpeg's error handler must not return, so it throws this.
 struct JpegFailure {
   std::string message;
 };
+
+// libjpeg would go on to make up all the rest, which a file of a few bytes can
+// claim to be gigabytes.
+struct LostPixels : JpegFailure {};
+
+// The side of a component's blocks, once they are scaled.
+int ScaledSide(const jpeg_component_info& component) {
+#if JPEG_LIB_VERSION >= 70  // Ubuntu and conda build it as libjpeg 8.
+  return component.DCT_h_scaled_size;
+#else
+  return component.DCT_scaled_size;
+#endif
+}
 
 std::string MessageOf(j_common_ptr info) {
   std::array<char, JMSG_LENGTH_MAX> text;
@@ -70,7 +84,8 @@ class Decoder {
     monitor_.progress_monitor = [](j_common_ptr info) {
       if (static_cast<Decoder*>(info->client_data)->info_.input_scan_number >
           kMaxScans) {
-        throw JpegFailure{fmt::format("more than {} scans", kMaxScans)};
+        throw JpegFailure{
+            fmt::format("it is over the limit of {} scans", kMaxScans)};
       }
     };
     info_.progress = &monitor_;
@@ -120,10 +135,12 @@ class Decoder {
     std::vector<JpegPlane> planes;
     std::vector<cv::Mat> padded;
     for (const jpeg_component_info& component : components) {
-      const int side = component.DCT_scaled_size;
-      padded.emplace_back(
-          info_.total_iMCU_rows * component.v_samp_factor * side,
-          component.width_in_blocks * side, CV_8U);
+      const int side = ScaledSide(component);
+      const int height = info_.total_iMCU_rows * component.v_samp_factor * side;
+      // With a row to spare, training reads the plane where it lies.
+      padded.push_back(
+          cv::Mat(height + 1, component.width_in_blocks * side, CV_8U)
+              .rowRange(0, height));
       const double scale = 1.0 * side / DCTSIZE;
       planes.push_back(
           {padded.back()(cv::Rect(0, 0, component.downsampled_width,
@@ -144,7 +161,7 @@ class Decoder {
     return planes;
   }
 
-  Damage damage() const { return damage_; }
+  // Empty unless there were stray bytes.
   const std::string& complaint() const { return complaint_; }
 
  private:
@@ -154,26 +171,29 @@ class Decoder {
   }
 
   void Warn(j_common_ptr info) {
-    Damage damage = Damage::kNone;
-    switch (errors_.msg_code) {
+    if (CostsPixels(errors_.msg_code)) throw LostPixels{{MessageOf(info)}};
+    if (errors_.msg_code == JWRN_EXTRANEOUS_DATA && complaint_.empty()) {
+      complaint_ = MessageOf(info);
+    }
+  }
+
+  bool CostsPixels(int warning) const {
+    switch (warning) {
       case JWRN_JPEG_EOF:
-        // A baseline scan that runs out of data also meets a marker, below.
-        if (info_.progressive_mode) damage = Damage::kLostPixels;
-        break;
-      case JWRN_EXTRANEOUS_DATA:
-        damage = Damage::kStrayBytes;
-        break;
+        // A Huffman scan that runs out of data also meets a marker, below. If
+        // it is the only scan and does not, just the end marker is missing.
+        return info_.progressive_mode || info_.arith_code ||
+               info_.comps_in_scan < info_.num_components;
+#ifdef D_ARITH_CODING_SUPPORTED
+      case JWRN_ARITH_BAD_CODE:
+#endif
       case JWRN_HIT_MARKER:
       case JWRN_HUFF_BAD_CODE:
       case JWRN_MUST_RESYNC:
-        damage = Damage::kLostPixels;
-        break;
-      default:  // Oddities of the header.
-        break;
+        return true;
+      default:  // Stray bytes, and oddities of the header.
+        return false;
     }
-    if (damage <= damage_) return;
-    damage_ = damage;
-    complaint_ = MessageOf(info);
   }
 
   cv::Mat RgbOfCmyk(const cv::Mat& cmyk) const {
@@ -195,7 +215,6 @@ class Decoder {
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr monitor_{};
-  Damage damage_ = Damage::kNone;
   std::string complaint_;
 };
 
@@ -244,10 +263,12 @@ class Encoder : jpeg_destination_mgr {
   std::string WritePlanes(const std::vector<cv::Mat>& planes, Size size,
                           int quality) {
     Configure(size, planes.size(), quality);
-    info_.raw_data_in = TRUE;
+    info_.raw_data_in = !HasScanEncoder();
     jpeg_start_compress(&info_, TRUE);
     if (HasScanEncoder()) {
-      info_.master->pass_startup(&info_);  // Writes the remaining headers.
+      // The first call writes the remaining headers, even for no rows.
+      JSAMPROW none = nullptr;
+      jpeg_write_scanlines(&info_, &none, 0);
       bytes_.resize(bytes_.size() - free_in_buffer);
       AppendScan(info_, planes, bytes_);
       return std::move(bytes_.append("\xFF\xD9"));
@@ -299,10 +320,17 @@ absl::Status CannotEncode(const JpegFailure& failure) {
 
 absl::StatusOr<Decoded> DecodeJpeg(std::string_view bytes, bool grey,
                                    Size at_least) {
-  return Decode(bytes, at_least, [&](Decoder& decoder) {
-    return absl::StatusOr<Decoded>(Decoded{
-        decoder.ReadPixels(grey), decoder.damage(), decoder.complaint()});
-  });
+  const auto read = [&](Decoder& decoder) -> absl::StatusOr<Decoded> {
+    try {
+      Decoded decoded = {decoder.ReadPixels(grey)};
+      decoded.complaint = decoder.complaint();
+      if (!decoded.complaint.empty()) decoded.damage = Damage::kStrayBytes;
+      return decoded;
+    } catch (const LostPixels& loss) {
+      return Decoded{cv::Mat(), Damage::kLostPixels, loss.message};
+    }
+  };
+  return Decode(bytes, at_least, read);
 }
 
 bool LacksOnlyItsEndMarker(std::string_view bytes) {
@@ -315,11 +343,7 @@ bool LacksOnlyItsEndMarker(std::string_view bytes) {
 absl::StatusOr<std::vector<JpegPlane>> DecodeJpegPlanes(std::string_view bytes,
                                                         Size at_least) {
   return Decode(bytes, at_least, [](Decoder& decoder) {
-    absl::StatusOr<std::vector<JpegPlane>> planes = decoder.ReadPlanes();
-    if (decoder.damage() == Damage::kLostPixels) {
-      planes = DamagedImage(Codec::kJpeg, decoder.complaint());
-    }
-    return planes;
+    return absl::StatusOr<std::vector<JpegPlane>>(decoder.ReadPlanes());
   });
 }
 
@@ -348,9 +372,10 @@ std::optional<std::string> TurnJpegLosslessly(std::string_view bytes,
                                                         tjDestroy);
   uint8_t* turned = nullptr;
   unsigned long length = 0;
-  const int result = tjTransform(
-      handle.get(), reinterpret_cast<const uint8_t*>(bytes.data()),
-      bytes.size(), 1, &turned, &length, &transform, TJFLAG_LIMITSCANS);
+  const int result =
+      tjTransform(handle.get(), reinterpret_cast<const uint8_t*>(bytes.data()),
+                  bytes.size(), 1, &turned, &length, &transform,
+                  TJFLAG_LIMITSCANS | TJFLAG_STOPONWARNING);
   const std::unique_ptr<uint8_t, void (*)(uint8_t*)> owner(turned, tjFree);
   if (result != 0) return std::nullopt;
   return std::string(reinterpret_cast<char*>(turned), length);

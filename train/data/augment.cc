@@ -46,7 +46,10 @@ void AddTile(const Tile& tile, const Dataset& dataset, Shape min_box,
   for (const Object& object : sample.objects) {
     const Box whole = MapBox(tile.to_input, sample.BoxOf(object));
     const Box box = Intersection(whole, tile.area);
-    if (box.Width() <= min_box.width || box.Height() <= min_box.height ||
+    // False for NaN too, which an absurd zoom gives.
+    const bool is_large =
+        box.Width() > min_box.width && box.Height() > min_box.height;
+    if (!is_large ||
         (!object.ignore && box.Area() < least_shown * whole.Area()))
       continue;
     plan.targets.push_back(
@@ -224,7 +227,8 @@ Plan Draw(const AffineAugmentation& config, const Dataset& dataset,
   map = DrawFlips(input, config.horizontal_flip, config.vertical_flip, random) *
         map;
 
-  const auto whole_pixels = [&](int most) {
+  const auto whole_pixels = [&](float asked) {
+    const int64_t most = std::min(asked, 1e9f);
     return random.Below(2 * most + 1) - most;
   };
   const float zoom = 1 / random.Uniform(config.zoom_min, config.zoom_max);

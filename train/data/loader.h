@@ -31,8 +31,7 @@ class Loader {
 
   // Valid until the next call. Meanwhile other threads prepare the one after
   // it; they never call the device. Under a time limit, `by_clock` is how far
-  // the
-  // run has come, from 0 to 1, which dsnet's augmentation follows.
+  // the run has come, from 0 to 1, which dsnet's augmentation follows.
   absl::StatusOr<const Batch*> Next(double by_clock = 0);
 
  private:

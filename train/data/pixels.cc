@@ -12,6 +12,26 @@ int64_t WithSlack(int64_t bytes) {
   return (bytes / kPlaneSlack + 2) * kPlaneSlack;
 }
 
+int64_t BytesIn(const cv::Mat& plane) { return plane.total() * plane.elemSize(); }
+
+int64_t BytesIn(const Plane& plane, bool deep) {
+  return plane.size.Area() * (deep ? 2 : 1);
+}
+
+// As Plane describes them. A JPEG's planes mostly are so already.
+std::shared_ptr<uint8_t[]> GaplessRows(const cv::Mat& plane) {
+  const int64_t bytes = BytesIn(plane);
+  if (plane.u != nullptr && plane.isContinuous() &&
+      plane.datalimit - plane.data >= bytes + kPlaneSlack) {
+    return {std::make_shared<cv::Mat>(plane), plane.data};
+  }
+  std::shared_ptr<uint8_t[]> copy =
+      std::make_unique_for_overwrite<uint8_t[]>(bytes + kPlaneSlack);
+  plane.copyTo(cv::Mat(plane.size(), plane.type(), copy.get()));
+  std::fill_n(copy.get() + bytes, kPlaneSlack, 0);
+  return copy;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Pixels>> Pixels::Load(const Sample& sample,
@@ -51,23 +71,32 @@ Pixels::Pixels(const Planes& planes)
     shape_.planes[p] = {.size = {plane.cols, plane.rows},
                         .scale_x = spanned.width / first.cols,
                         .scale_y = spanned.height / first.rows};
-    used += plane.total() * plane.elemSize();
+    planes_[p] = GaplessRows(plane);
+    used += BytesIn(plane);
   }
   byte_count_ = WithSlack(used);
-  bytes_ = std::make_unique_for_overwrite<uint8_t[]>(byte_count_);
-  uint8_t* next = bytes_.get();
-  for (const cv::Mat& plane : planes.samples) {
-    plane.copyTo(cv::Mat(plane.size(), plane.type(), next));
-    next += plane.total() * plane.elemSize();
+}
+
+PixelView Pixels::ViewOnHost() const {
+  PixelView view = shape_;
+  for (int p = 0; p < view.plane_count; ++p) view.planes[p].bytes = planes_[p].get();
+  return view;
+}
+
+void Pixels::PackInto(uint8_t* address) const {
+  uint8_t* const end = address + byte_count_;
+  for (int p = 0; p < shape_.plane_count; ++p) {
+    address = std::copy_n(planes_[p].get(),
+                          BytesIn(shape_.planes[p], shape_.deep), address);
   }
-  std::fill_n(next, byte_count_ - used, 0);
+  std::fill(address, end, 0);
 }
 
 PixelView Pixels::ViewAt(const uint8_t* address) const {
   PixelView view = shape_;
   for (Plane& plane : view.planes) {
     plane.bytes = address;
-    address += plane.size.Area() * (view.deep ? 2 : 1);
+    address += BytesIn(plane, view.deep);
   }
   return view;
 }

@@ -1,9 +1,9 @@
 // A decoded image, as the renderer reads it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
-#include <span>
 
 #include "base/status.h"
 #include "formats/dataset/dataset.h"
@@ -31,27 +31,30 @@ class Pixels {
   static int64_t MostBytes(const Sample& sample, const InputConfig& input,
                            Resolution resolution);
 
+  // May share the memory of `planes`, which must not change afterwards.
   explicit Pixels(const Planes& planes);
 
-  // A multiple of kPlaneSlack, so that images can lie one after another.
+  // Of a packed copy. A multiple of kPlaneSlack, so that images can lie one after another.
   int64_t byte_count() const { return byte_count_; }
 
-  // On the host. Null once it has moved to its home.
-  const uint8_t* bytes() const { return bytes_.get(); }
+  // False once it has moved to its home. The next two need it.
+  bool is_on_host() const { return planes_[0] != nullptr; }
+  PixelView ViewOnHost() const;
+  void PackInto(uint8_t* address) const;
 
-  // Of a copy of the bytes that lies at `address`.
+  // Of a packed copy that lies at `address`.
   PixelView ViewAt(const uint8_t* address) const;
 
   // Where it is to stay in a device's memory, if anywhere. The renderer takes
   // it there when it first shows it.
   uint8_t* home() const { return home_; }
   void SetHome(uint8_t* home) { home_ = home; }
-  void LeaveHost() { bytes_.reset(); }
+  void LeaveHost() { planes_ = {}; }
 
  private:
   PixelView shape_;  // Without addresses.
   int64_t byte_count_ = 0;
-  std::unique_ptr<uint8_t[]> bytes_;
+  std::array<std::shared_ptr<uint8_t[]>, 3> planes_;
   uint8_t* home_ = nullptr;
 };
 

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "base/parallel.h"
@@ -15,26 +16,33 @@
 namespace ds {
 namespace {
 
-bool ActsAsCard(Device device) { return device.cuda || device.torch_layers; }
+// A map from an absurd zoom could overflow, and NaN would become an index. In
+// its place comes one that shows nothing.
+Affine Tamed(const Affine& map) {
+  for (const float term : {map.xx, map.xy, map.x0, map.yx, map.yy, map.y0}) {
+    if (!(std::abs(term) < 1e12f)) return Scaling(0, 0);
+  }
+  return map;
+}
 
-// `address_of` tells where a Pixels' bytes are to be read.
-template <typename AddressOf>
+// `view_of` tells where a Pixels is to be read.
+template <typename ViewOf>
 std::vector<Patches> PatchesOf(std::span<const Scene> scenes, Size size,
-                               const AddressOf& address_of) {
+                               const ViewOf& view_of) {
   std::vector<Patches> inputs(scenes.size());
   for (size_t i = 0; i < scenes.size(); ++i) {
     DS_CHECK(scenes[i].size() <= kMostTiles);
     inputs[i][0] = {.right = size.width, .bottom = size.height};
     Patch* patch = inputs[i].data();
     for (const auto& [tile, source, pixels] : scenes[i]) {
-      const PixelView image = pixels->ViewAt(address_of(*pixels));
+      const PixelView image = view_of(*pixels);
       *patch++ = {static_cast<int>(tile.area.x_min),
                   static_cast<int>(tile.area.y_min),
                   static_cast<int>(tile.area.x_max),
                   static_cast<int>(tile.area.y_max),
                   image,
-                  Mapping(WholeImage(source), WholeImage(image.size())) *
-                      Inverse(tile.to_input),
+                  Tamed(Mapping(WholeImage(source), WholeImage(image.size())) *
+                      Inverse(tile.to_input)),
                   tile.color};
     }
   }
@@ -103,7 +111,7 @@ Normalizer NormalizerOf(const InputConfig& input) {
 }
 
 bool RendersOnDevice(Device device) {
-  return ActsAsCard(device.For(Work::kRender));
+  return device.For(Work::kRender).IsLikeCard();
 }
 
 Renderer::Renderer(Device device, const InputConfig& input)
@@ -121,7 +129,7 @@ absl::Status Renderer::Render(std::span<const Scene> scenes, Size size,
     if (!checked_) RETURN_IF_ERROR(Check(values.precision));
     checked_ = true;
     RenderOnDevice(scenes, size, values);
-  } else if (ActsAsCard(device_)) {
+  } else if (device_.IsLikeCard()) {
     const size_t bytes = scenes.size() * size.Area() * input_.channels *
                          BytesOf(values.precision);
     uint8_t* const pinned = outbox_.Open(bytes);
@@ -153,7 +161,7 @@ absl::Status Renderer::Check(Precision precision) const {
 void Renderer::RenderOnHost(std::span<const Scene> scenes, Size size,
                             Numbers values) {
   const std::vector<Patches> inputs =
-      PatchesOf(scenes, size, [](const Pixels& it) { return it.bytes(); });
+      PatchesOf(scenes, size, [](const Pixels& it) { return it.ViewOnHost(); });
   RenderRows({inputs.data(), size, NormalizerOf(input_), values},
              inputs.size());
 }
@@ -169,7 +177,7 @@ void Renderer::RenderOnDevice(std::span<const Scene> scenes, Size size,
     for (const Scene& scene : scenes) {
       for (const Cutout& cutout : scene) {
         Pixels& pixels = *cutout.pixels;
-        if (pixels.bytes() && (pixels.home() != nullptr) == with_home &&
+        if (pixels.is_on_host() && (pixels.home() != nullptr) == with_home &&
             offsets.emplace(&pixels, end).second) {
           parcels.push_back(&pixels);
           end += pixels.byte_count();
@@ -188,12 +196,11 @@ void Renderer::RenderOnDevice(std::span<const Scene> scenes, Size size,
 
   const std::vector<Patches> inputs =
       PatchesOf(scenes, size, [&](const Pixels& it) {
-        return it.home() ? it.home() : inbox_.data() + offsets.at(&it);
+        return it.ViewAt(it.home() ? it.home() : inbox_.data() + offsets.at(&it));
       });
   std::memcpy(pinned, inputs.data(), std::span(inputs).size_bytes());
   ParallelFor(parcels.size(), [&](size_t i) {
-    std::memcpy(pinned + offsets.at(parcels[i]), parcels[i]->bytes(),
-                parcels[i]->byte_count());
+    parcels[i]->PackInto(pinned + offsets.at(parcels[i]));
   });
 
   // The last batch was rendered before its step, so this overlaps that step.

@@ -130,6 +130,18 @@ TEST_F(Batches, BoxesFollowZoomShiftAndRotation) {
   ExpectBoxesFrameTheShapes(1.5);
 }
 
+TEST_F(Batches, AbsurdZoomsAndShiftsShowNoBox) {
+  for (const float zoom : {1e-40f, 1e30f}) {
+    input_.experiment.augmentation = AffineAugmentation{.zoom_min = zoom,
+                                                        .zoom_max = zoom,
+                                                        .translate_x = 1e30,
+                                                        .translate_y = 1e30};
+    const Batch batch = BatchAt(0);
+    for (const BatchImage& image : batch.shown)
+      EXPECT_THAT(image.targets, testing::IsEmpty()) << zoom;
+  }
+}
+
 TEST_F(Batches, DependOnlyOnTheSeedAndTheStep) {
   input_.experiment.augmentation =
       JitterAugmentation{.hue = 0.1, .jitter = 0.3, .mosaic_probability = 0.5};

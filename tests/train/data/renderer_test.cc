@@ -152,6 +152,19 @@ void ExpectTheBodysResult(Device device) {
 
 TEST(Renderer, RowsAgreeWithTheKernelsBody) { ExpectTheBodysResult({}); }
 
+TEST(Renderer, AMapThatCannotBeInvertedShowsBlack) {
+  Random random({3});
+  Cutout cutout = RandomCutout({0, 0, 8, 4}, random);
+  for (const float zoom : {0.f, 1e-30f, INFINITY, NAN}) {
+    cutout.tile.to_input = Scaling(zoom, zoom);
+    const std::vector<Scene> scenes(1, Scene(1, cutout));
+    for (const Device device : {Device(), kStandIn}) {
+      EXPECT_THAT(Rendered(device, {.size = {8, 4}}, scenes), testing::Each(0))
+          << zoom;
+    }
+  }
+}
+
 TEST(Renderer, CanBeMovedToTheHost) {
   Device device = kStandIn;
   device.on_host[static_cast<int>(Work::kRender)] = true;
@@ -175,8 +188,23 @@ TEST(Renderer, ReadsAnImageAtItsHomeOnceItHasMovedThere) {
   const Buffer<uint8_t> home(kStandIn, pixels.byte_count());
   pixels.SetHome(home.data());
   EXPECT_TRUE(Rendered(kStandIn, input, scenes) == before);
-  EXPECT_EQ(pixels.bytes(), nullptr);
+  EXPECT_FALSE(pixels.is_on_host());
   EXPECT_TRUE(Rendered(kStandIn, input, scenes) == before);
+}
+
+TEST(Pixels, SharesAPlaneOnlyIfItHasNoGapsAndRoomBehindIt) {
+  cv::Mat whole(5, 16, CV_8U);
+  cv::RNG(1).fill(whole, cv::RNG::UNIFORM, 0, 256);
+  const auto is_shared = [](const cv::Mat& plane) {
+    const Pixels pixels(Planes{{plane}});
+    const uint8_t* const bytes = pixels.ViewOnHost().planes[0].bytes;
+    EXPECT_EQ(bytes[plane.total() - 1],
+              plane.at<uint8_t>(plane.rows - 1, plane.cols - 1));
+    return bytes == plane.data;
+  };
+  EXPECT_TRUE(is_shared(whole.rowRange(0, 4)));
+  EXPECT_FALSE(is_shared(whole));
+  EXPECT_FALSE(is_shared(whole(cv::Rect(0, 0, 15, 3))));
 }
 
 TEST(LoadFitted, ShowsWhatDecodingAndResizingDo) {
