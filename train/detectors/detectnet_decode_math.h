@@ -23,7 +23,7 @@ struct ListCoveredCells {
     int size = 0;
     for (int cell = 0; cell < grid.Area(); ++cell) {
       const float score =
-          CoverageOf(coverage.values[coverage.Offset(image, cell) + label]);
+          Sigmoid(coverage.values[coverage.Offset(image, cell) + label]);
       if (!(score > thresholds[label])) continue;
       const Box box = Intersection(
           coding.Decode(boxes.values + boxes.Offset(image, cell) + 4 * label,

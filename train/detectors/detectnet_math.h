@@ -8,6 +8,7 @@
 
 #include "train/compute/host_device.h"
 #include "train/detectors/loss_input.h"
+#include "train/detectors/loss_math.h"
 
 namespace ds {
 
@@ -153,19 +154,14 @@ DS_HOST_DEVICE inline CellTarget Rasterize(const Target* objects, int count,
   return target;
 }
 
-template <typename T>
-DS_HOST_DEVICE T CoverageOf(T logit) {
-  return 1 / (1 + std::exp(-logit));
-}
-
 // Weighted cross-entropy, with TAO's 1e-5 inside the logarithms.
 template <typename T>
 DS_HOST_DEVICE ValueAndGrad<T> CoverageCost(T logit, T target,
                                             T foreground_weight) {
   const T epsilon = 1e-5;
   const T weight = 2 * target > 1 ? foreground_weight : 1 - foreground_weight;
-  const T yes = CoverageOf(logit);
-  const T no = CoverageOf(-logit);
+  const T yes = Sigmoid(logit);
+  const T no = Sigmoid(-logit);
   return {-weight * (target * std::log(yes + epsilon) +
                      (1 - target) * std::log(no + epsilon)),
           -weight * yes * no *
