@@ -223,6 +223,17 @@ void AddConfusion(const JudgedImage& image,
 
 }  // namespace
 
+std::vector<size_t> Scores::Commonest(size_t count) const {
+  std::vector<size_t> labels(classes.size());
+  std::iota(labels.begin(), labels.end(), 0);
+  std::ranges::stable_sort(labels, std::greater(), [&](size_t label) {
+    return classes[label].objects;
+  });
+  labels.resize(std::min(count, labels.size()));
+  std::ranges::sort(labels);
+  return labels;
+}
+
 Scores Score(const Dataset& dataset, std::span<const Detections> detections,
              const EvaluationConfig& config, const InputConfig& input) {
   DS_CHECK(detections.size() == dataset.samples.size());
@@ -255,6 +266,7 @@ Scores Score(const Dataset& dataset, std::span<const Detections> detections,
   }
 
   SetThresholds(scores.classes);
+  if (class_count > kMostConfusedClasses) return scores;
   scores.confusion.assign(class_count + 1, std::vector<int>(class_count + 1));
   for (const JudgedImage& image : images) {
     AddConfusion(image, classes, scores);

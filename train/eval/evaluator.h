@@ -43,6 +43,9 @@ inline constexpr std::array<std::string_view, 12> kCocoFigures = {
     "AP",  "AP50", "AP75",  "APs", "APm", "APl",
     "AR1", "AR10", "AR100", "ARs", "ARm", "ARl"};
 
+// The confusion matrix grows with the square of the classes.
+inline constexpr size_t kMostConfusedClasses = 2000;
+
 struct Scores {
   std::vector<ClassScores> classes;
   double mean_ap = 0;  // Over all classes: TAO's mAP.
@@ -50,10 +53,14 @@ struct Scores {
   std::array<double, kCocoFigures.size()> coco = {};
   // [true class][detected class], at the classes' thresholds. The last row
   // counts detections of nothing, and the last column objects that were missed.
+  // Empty above kMostConfusedClasses.
   std::vector<std::vector<int>> confusion;
 
   double map50_95() const { return coco[0]; }
   double map50() const { return coco[1]; }
+
+  // The `count` classes with the most objects, in their own order.
+  std::vector<size_t> Commonest(size_t count) const;
 };
 
 // `detections` has one entry for each sample, in pixels of its upright image

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
-#include <numeric>
 
 #include "base/console.h"
 #include "formats/html/charts.h"
@@ -104,18 +102,6 @@ std::string ApBars(const PageContent& content) {
   return ToHtml(chart);
 }
 
-// The `count` classes with the most objects, in their own order.
-std::vector<size_t> Commonest(const Scores& scores, size_t count) {
-  std::vector<size_t> labels(scores.classes.size());
-  std::iota(labels.begin(), labels.end(), 0);
-  std::ranges::stable_sort(labels, std::greater(), [&](size_t label) {
-    return scores.classes[label].objects;
-  });
-  labels.resize(std::min(count, labels.size()));
-  std::ranges::sort(labels);
-  return labels;
-}
-
 std::string Titled(std::string_view title, const Scores& scores, size_t shown) {
   if (scores.classes.size() <= shown) return std::string(title);
   return fmt::format("{}, the {} commonest classes", title, shown);
@@ -123,7 +109,7 @@ std::string Titled(std::string_view title, const Scores& scores, size_t shown) {
 
 std::string PrecisionChart(const Scores& scores) {
   LineChart chart = {Titled("Precision", scores, kCurvesShown), "recall"};
-  for (const size_t label : Commonest(scores, kCurvesShown)) {
+  for (const size_t label : scores.Commonest(kCurvesShown)) {
     const ClassScores& one = scores.classes[label];
     Series& series = chart.series.emplace_back(Series{one.name});
     for (int percent = 0; one.objects > 0 && percent <= 100; ++percent) {
@@ -134,7 +120,8 @@ std::string PrecisionChart(const Scores& scores) {
 }
 
 std::string ConfusionTable(const Scores& scores) {
-  std::vector<size_t> labels = Commonest(scores, kMatrixClassesShown);
+  if (scores.confusion.empty()) return "";
+  std::vector<size_t> labels = scores.Commonest(kMatrixClassesShown);
   const size_t nothing = scores.classes.size();
   labels.push_back(nothing);
   Table rows = {{""}};

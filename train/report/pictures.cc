@@ -12,6 +12,7 @@ namespace ds {
 namespace {
 
 constexpr size_t kImagesCompared = 8;
+constexpr size_t kClassesPlotted = 100;
 constexpr int kPictureSide = 400;
 constexpr int kQuality = 80;
 
@@ -123,11 +124,12 @@ std::vector<Picture> Comparison::Render(const Scores& scores) const {
 }
 
 absl::StatusOr<std::string> PrecisionPlot(const Scores& scores) {
-  const int count = static_cast<int>(scores.classes.size());
+  const std::vector<size_t> labels = scores.Commonest(kClassesPlotted);
+  const int count = static_cast<int>(labels.size());
   const int columns = cvCeil(std::sqrt(count));
   cv::Mat sheet;
   for (int i = 0; i < count; ++i) {
-    const cv::Mat panel = PrecisionPanel(scores.classes[i]);
+    const cv::Mat panel = PrecisionPanel(scores.classes[labels[i]]);
     if (sheet.empty()) {
       sheet = cv::Mat((count + columns - 1) / columns * panel.rows,
                       columns * panel.cols, CV_8UC3, cv::Scalar::all(255));

@@ -39,7 +39,7 @@ class Comparison {
 
 Object ObjectOf(const Detection& detection);
 
-// The precision-recall curves as a PNG file.
+// The precision-recall curves of the hundred commonest classes, as a PNG file.
 absl::StatusOr<std::string> PrecisionPlot(const Scores& scores);
 
 }  // namespace ds

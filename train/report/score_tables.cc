@@ -35,6 +35,7 @@ std::string DetectNetTable(const Scores& scores) {
 }
 
 std::string Confusions(const Scores& scores) {
+  if (scores.confusion.empty()) return "";
   std::vector<std::tuple<int, size_t, size_t>> cells;
   for (size_t truth = 0; truth < scores.classes.size(); ++truth) {
     for (size_t found = 0; found < scores.classes.size(); ++found) {

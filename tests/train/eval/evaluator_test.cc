@@ -126,6 +126,17 @@ TEST(Score, ConfusionShowsWhatEachObjectWasTakenFor) {
                           ElementsAre(0, 1, 0)));
 }
 
+TEST(Score, ThousandsOfClassesAreScoredWithoutTheirMatrix) {
+  Dataset dataset = {.samples = {{.declared_size = Size{2000, 1000},
+                                  .objects = {At(Slot(0), 1500)}}}};
+  dataset.classes.resize(kMostConfusedClasses + 1);
+  const Detections found = {{Slot(0), 1, 1500}};
+  const Scores scores = Score(dataset, {&found, 1});
+  EXPECT_EQ(scores.map50(), 1);
+  EXPECT_TRUE(scores.confusion.empty());
+  EXPECT_THAT(scores.Commonest(2), ElementsAre(0, 1500));
+}
+
 // Reads files with rows of "class [score] left top a b", in VOC's inclusive
 // pixels. Detections of classes without objects are dropped, as the references'
 // own programs do.
