@@ -57,6 +57,7 @@ absl::Status Open(SpecEvidence& spec, SpecScope scope, const Specs& earlier,
   // What is converted may be read by TAO. What is trained on is read by us.
   spec.data = &linter.CheckDataset(*std::move(dataset),
                                    /*for_tao=*/spec.conversion.has_value());
+  spec.data->has_mixed_formats = spec.source_formats.size() > 1;
   return absl::OkStatus();
 }
 
@@ -138,12 +139,15 @@ void OfferEdits(Finding& finding, std::vector<TextEdit> edits, bool safe) {
 
 bool IsSpecFile(const std::string& path) { return ReadSpec(path).ok(); }
 
-absl::Status LintSpecs(const std::vector<std::string>& paths, Linter& linter) {
+absl::Status LintSpecs(const std::vector<std::string>& paths,
+                       const FileView& files, Linter& linter) {
   Specs specs;
   std::vector<const SpecEvidence*> conversions;
   for (const std::string& path : paths) {
-    ASSIGN_OR_RETURN(Spec spec, ReadSpec(path));
+    ASSIGN_OR_RETURN(
+        Spec spec, ParseSpec(path, RunContext{.files = &files}.ReadText(path)));
     auto evidence = std::make_unique<SpecEvidence>(std::move(spec));
+    evidence->files = &files;
     RETURN_IF_ERROR(Open(*evidence, SpecScope::kAll, specs, linter));
     if (evidence->conversion) conversions.push_back(evidence.get());
     specs.push_back(std::move(evidence));
@@ -156,10 +160,11 @@ absl::Status LintSpecs(const std::vector<std::string>& paths, Linter& linter) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<SpecEvidence>> LintSpec(Spec spec,
-                                                       SpecScope scope,
-                                                       Linter& linter) {
+absl::StatusOr<std::unique_ptr<SpecEvidence>> LintSpec(
+    Spec spec, SpecScope scope, Linter& linter,
+    std::shared_ptr<Dataset> opened) {
   auto evidence = std::make_unique<SpecEvidence>(std::move(spec));
+  evidence->opened = std::move(opened);
   RETURN_IF_ERROR(Open(*evidence, scope, {}, linter));
   Check(*evidence, linter);
   return evidence;

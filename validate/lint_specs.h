@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,14 +37,19 @@ struct SpecEvidence {
   std::optional<Landmarks> at;
   std::optional<Conversion> conversion;
 
+  // What its only source holds, if that has been read already. It is moved out.
+  std::shared_ptr<Dataset> opened;
+
   // The rest comes from opening what the spec names.
 
+  const FileView* files = &Disk();  // Its labels are read through this.
   std::vector<Problem> problems;
   // What fields stand for here: absolute paths, and the one reading that fits.
   std::map<const SpecNode*, std::string> resolved;
   // Null unless every source could be opened. A training spec's has the
   // experiment's classes, and each sample has a split.
   Evidence* data = nullptr;
+  std::set<Format> source_formats;
   std::vector<SourceClass> source_classes;
   // The training source of each label file or shard, unless it is the first.
   StringMap<int> source_of;
@@ -81,12 +87,14 @@ void OfferEdits(Finding& finding, std::vector<TextEdit> edits,
 // By its content.
 bool IsSpecFile(const std::string& path);
 
-// Specs that are linted together are also compared.
-absl::Status LintSpecs(const std::vector<std::string>& paths, Linter& linter);
+// Specs that are linted together are also compared. Each of `paths` has passed
+// IsSpecFile.
+absl::Status LintSpecs(const std::vector<std::string>& paths,
+                       const FileView& files, Linter& linter);
 
 // The result's data belongs to `linter`.
-absl::StatusOr<std::unique_ptr<SpecEvidence>> LintSpec(Spec spec,
-                                                       SpecScope scope,
-                                                       Linter& linter);
+absl::StatusOr<std::unique_ptr<SpecEvidence>> LintSpec(
+    Spec spec, SpecScope scope, Linter& linter,
+    std::shared_ptr<Dataset> opened = nullptr);
 
 }  // namespace ds

@@ -19,6 +19,8 @@ namespace ds {
 namespace {
 
 constexpr double kHeldOutPercent = 10;
+constexpr std::string_view kWaivedHint =
+    "`dslint --select '*'` says why, whatever dslint.toml ignores";
 
 // A spec that has passed the gate.
 struct Admitted {
@@ -59,7 +61,7 @@ absl::StatusOr<Spec> ReadRequest(const SpecRequest& request,
   // The rules refuse an unsupported spec in better words.
   if (spec.kind == SpecKind::kUnsupported) return spec;
   if (!fits(spec.kind)) {
-    const std::string_view found = IsExperiment(spec.kind) ? "training"
+    const std::string_view found = IsExperiment(spec.kind) ? "`dstrain train`"
                                    : spec.kind == SpecKind::kInference
                                        ? "`dstrain inference`"
                                        : "`dsprep dataset_convert`";
@@ -100,8 +102,9 @@ absl::StatusOr<Admitted> Pass(Spec spec, const SpecRequest& request,
   Admitted admitted;
   admitted.linter = std::make_unique<Linter>(
       std::move(settings), RunContext{.mounts = request.mounts});
-  ASSIGN_OR_RETURN(admitted.evidence,
-                   LintSpec(std::move(spec), scope, *admitted.linter));
+  ASSIGN_OR_RETURN(
+      admitted.evidence,
+      LintSpec(std::move(spec), scope, *admitted.linter, request.opened));
   ASSIGN_OR_RETURN(Account account, Admit(*admitted.linter, options));
   PrintAccount(std::move(account), *admitted.evidence);
 
@@ -162,9 +165,11 @@ absl::StatusOr<TrainingInput> Divide(const Admitted& admitted,
   const std::string& path = evidence.spec.path;
   // Both of these have been reported, unless the settings waive their rules.
   if (!evidence.data)
-    return BadInput({path}, "the data that it names was not found");
+    return WithHint(BadInput({path}, "the data that it names was not found"),
+                    kWaivedHint);
   Dataset& data = evidence.data->dataset;
-  if (data.samples.empty()) return BadInput({path}, "its data has no images");
+  if (data.samples.empty())
+    return WithHint(BadInput({path}, "its data has no images"), kWaivedHint);
 
   TrainingInput input = {LowerExperiment(admitted.resolved),
                          admitted.resolved.text};
@@ -183,7 +188,8 @@ absl::StatusOr<TrainingInput> Divide(const Admitted& admitted,
     }
   }
   if (with_training && input.training.samples.empty()) {
-    return BadInput({path}, "its training data has no images");
+    return WithHint(BadInput({path}, "its training data has no images"),
+                    "name a source with images that are not in val or test");
   }
   return input;
 }

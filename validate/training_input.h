@@ -1,6 +1,7 @@
 // The way from a spec file to what the trainer needs, past dslint's rules.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +27,8 @@ struct SpecRequest {
   // If there are any, `path` is a dataset, and these assignments make the dsnet
   // spec for it. They apply first.
   std::vector<std::string> chosen;
+  // That dataset, if it has been read already. Loading moves it out.
+  std::shared_ptr<Dataset> opened;
 };
 
 struct TrainingInput {

@@ -17,6 +17,7 @@ struct Wishes {
   std::optional<int> epochs;
   bool has_time_limit = false;
   bool cuda = false;
+  int ranks = 1;  // Each takes a batch of the chosen size.
 };
 
 struct Choice {

@@ -1,5 +1,8 @@
 #include "train/choose/source_request.h"
 
+#include <algorithm>
+#include <memory>
+
 #include "base/console.h"
 #include "base/files.h"
 #include "base/paths.h"
@@ -11,6 +14,7 @@ namespace ds {
 namespace {
 
 constexpr std::string_view kChosenFor = "dsnet_config.chosen_for";
+constexpr std::string_view kChosenForRanks = "dsnet_config.chosen_for_ranks";
 
 std::vector<std::string> SourceAssignments(const std::string& source,
                                            const SourceOptions& options) {
@@ -24,7 +28,7 @@ std::vector<std::string> SourceAssignments(const std::string& source,
                                     {"image_directory_path", options.images},
                                     {"labels_path", options.labels},
                                     {"names_path", options.names}}) {
-    if (!path.empty()) set(field, AbsolutePath(path));
+    if (!path.empty()) set(field, path);
   }
   if (options.format) set("format", ToString(*options.format));
   if (options.voc_origin)
@@ -49,15 +53,22 @@ std::string RunNameOf(const std::string& path) {
 }
 
 absl::StatusOr<SpecRequest> WithChoices(SpecRequest request,
-                                        const SourceOptions& options,
-                                        Wishes wishes) {
-  ASSIGN_OR_RETURN(const Dataset dataset, OpenDataset(request.path, options));
+                                        SourceOptions options, Wishes wishes) {
+  // By the paths that the spec will have, so that one reading serves both.
+  const std::string source = AbsolutePath(request.path);
+  for (std::string* path : {&options.images, &options.labels, &options.names}) {
+    if (!path->empty()) *path = AbsolutePath(*path);
+  }
+  ASSIGN_OR_RETURN(Dataset dataset, OpenDataset(source, options));
   wishes.weights = request.weights;
   wishes.size = request.size;
   wishes.epochs = request.epochs;
-  request.chosen = SourceAssignments(request.path, options);
+  request.chosen = SourceAssignments(source, options);
   request.chosen.push_back(
       fmt::format("{}={}", kChosenFor, wishes.cuda ? "cuda" : "cpu"));
+  if (wishes.ranks > 1)
+    request.chosen.push_back(
+        fmt::format("{}={}", kChosenForRanks, wishes.ranks));
   for (const auto& [what, value, reason, assignments] :
        Choose(dataset, wishes)) {
     Notice("{:<13} {}: {}", what, value, reason);
@@ -65,16 +76,22 @@ absl::StatusOr<SpecRequest> WithChoices(SpecRequest request,
                           assignments.end());
   }
   if (!request.overrides.empty()) Notice("--set changes these in turn.");
+  if (std::ranges::none_of(request.overrides, [](const std::string& it) {
+        return it.find("dataset_config") != std::string::npos;
+      })) {
+    request.opened = std::make_shared<Dataset>(std::move(dataset));
+  }
   return request;
 }
 
-std::optional<bool> WasChosenForCuda(const std::string& results) {
+std::optional<Hardware> ChosenFor(const std::string& results) {
   const absl::StatusOr<Spec> spec = ReadSpec(JoinPath(results, "spec.txt"));
   if (!spec.ok() || spec->kind != SpecKind::kDsnet ||
       !spec->root()[kChosenFor].IsSet()) {
     return std::nullopt;
   }
-  return spec->root()[kChosenFor].Text() == "cuda";
+  return Hardware{spec->root()[kChosenFor].Text() == "cuda",
+                  std::max(spec->root()[kChosenForRanks].Int(), 1)};
 }
 
 }  // namespace ds

@@ -18,14 +18,20 @@ bool IsSource(const std::string& path);
 std::string RunNameOf(const std::string& path);
 
 // `request` has a source for its path. Reads that, prints each choice with its
-// reason, and gives the request the choices. The request's own flags count as
-// wishes.
+// reason, and gives the request the choices and the dataset. The request's own
+// flags count as wishes.
 absl::StatusOr<SpecRequest> WithChoices(SpecRequest request,
-                                        const SourceOptions& options,
-                                        Wishes wishes);
+                                        SourceOptions options, Wishes wishes);
 
-// Whether the spec that a results folder keeps was chosen for a card. Empty if
-// it has none that was chosen.
-std::optional<bool> WasChosenForCuda(const std::string& results);
+struct Hardware {
+  bool cuda = false;
+  int ranks = 1;
+
+  bool operator==(const Hardware&) const = default;
+};
+
+// What the spec that a results folder keeps was chosen for. Empty if it has
+// none that was chosen.
+std::optional<Hardware> ChosenFor(const std::string& results);
 
 }  // namespace ds

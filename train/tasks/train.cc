@@ -1,11 +1,13 @@
 #include "train/tasks/train.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/console.h"
 #include "base/files.h"
 #include "base/output_file.h"
 #include "base/paths.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "formats/records/held_shards.h"
 #include "train/choose/source_request.h"
@@ -30,14 +32,43 @@ struct Job {
   Checkpoint start;
 };
 
+// For what is plainly neither a dataset nor a spec.
+absl::Status CheckPath(const std::string& path) {
+  constexpr char kNameOne[] =
+      "name a dataset (its folder, data.yaml or COCO file) or a spec, as in "
+      "`dstrain dataset/`";
+  if (path.empty())
+    return WithHint(CannotRun("there is nothing to train on"), kNameOne);
+  if (std::error_code error; !std::filesystem::exists(path, error) && !error)
+    return WithHint(BadInput({path}, "there is no such file or folder"),
+                    kNameOne);
+  if (!path.ends_with(".safetensors")) return absl::OkStatus();
+  return WithHint(BadInput({path}, "this is a model"),
+                  "give it to evaluate, inference or export with -m, or start "
+                  "from it with `dstrain DATASET --weights MODEL`");
+}
+
+// `failure` is that of reading `path` as a dataset.
+absl::Status WhyNoDataset(const std::string& path, absl::Status failure) {
+  const std::string spec = JoinPath(path, "spec.txt");
+  if (!IsFile(spec) || !IsFolder(JoinPath(path, "checkpoints"))) return failure;
+  return WithHint(BadInput({path}, "this is a results folder"),
+                  fmt::format("`dstrain {} -r {}` goes on with its run",
+                              ShellQuoted(spec), ShellQuoted(path)));
+}
+
 absl::StatusOr<SpecRequest> RequestOf(const TrainOptions& options,
-                                      bool for_cuda) {
+                                      Hardware hardware) {
   const SourceOptions& source = options.source;
   if (IsSource(options.spec.path)) {
-    return WithChoices(options.spec, source,
-                       {.model = options.model,
-                        .has_time_limit = options.time_limit_s.has_value(),
-                        .cuda = for_cuda});
+    absl::StatusOr<SpecRequest> request =
+        WithChoices(options.spec, source,
+                    {.model = options.model,
+                     .has_time_limit = options.time_limit_s.has_value(),
+                     .cuda = hardware.cuda,
+                     .ranks = hardware.ranks});
+    if (request.ok()) return request;
+    return WhyNoDataset(options.spec.path, request.status());
   }
   if (options.model.empty() && !source.format && !source.voc_origin &&
       (source.images + source.labels + source.names).empty())
@@ -48,8 +79,8 @@ absl::StatusOr<SpecRequest> RequestOf(const TrainOptions& options,
                   "change a spec with --set");
 }
 
-absl::StatusOr<Job> LoadJob(const TrainOptions& options, bool for_cuda) {
-  ASSIGN_OR_RETURN(const SpecRequest request, RequestOf(options, for_cuda));
+absl::StatusOr<Job> LoadJob(const TrainOptions& options, Hardware hardware) {
+  ASSIGN_OR_RETURN(const SpecRequest request, RequestOf(options, hardware));
   ASSIGN_OR_RETURN(TrainingInput input, LoadTrainingInput(request));
   HoldShardsOpen(input.training);
   HoldShardsOpen(input.validation);
@@ -141,21 +172,36 @@ void Announce(const Job& job, const MemoryPlan& memory, const Ranks& ranks,
   if (job.start.state.step > 0) Notice("Going on from {}.", job.start.path);
 }
 
+// A resumed run keeps its slices, on which its course depends, unless half as
+// much memory again is free as when they were set.
+absl::StatusOr<MemoryPlan> PlanSlices(Job& job, const Team& team,
+                                      int max_slice) {
+  const Ranks& ranks = team.ranks();
+  RunState& state = job.start.state;
+  ranks.WaitForAll();  // So that all see the same free memory.
+  const Room room = RoomOn(job.device, team.neighbours());
+  const int64_t room_bytes =
+      std::ranges::min(ranks.Gather(room.card.value_or(room.host)));
+  if (room_bytes / 3 * 2 <= state.slice_room_bytes)
+    max_slice = std::min(max_slice, state.slice);
+  ASSIGN_OR_RETURN(
+      const MemoryPlan plan,
+      PlanMemory(job.input, job.start.model.graph, job.device.precision, room,
+                 max_slice, ranks.count()));
+  const int slice = std::ranges::min(ranks.Gather(plan.slice));
+  if (slice != state.slice) state.slice_room_bytes = room_bytes;
+  state.slice = slice;
+  return plan;
+}
+
 // What all ranks do once they have their job.
 absl::StatusOr<std::string> Work(Job& job, Team& team, Scribe& scribe,
                                  const TrainOptions& options) {
   if (job.device.cuda) team.UseCards();
   const Ranks& ranks = team.ranks();
   job.device = job.device.ForBitDepth(job.input.experiment.input.bit_depth);
-  ranks.WaitForAll();  // So that all see the same free memory.
-  // A resumed run keeps its slices, on which its course depends.
-  ASSIGN_OR_RETURN(
-      const MemoryPlan memory,
-      PlanMemory(job.input, job.start.model.graph, job.device.precision,
-                 RoomOn(job.device, team.neighbours()),
-                 std::min(job.start.state.slice, options.max_slice),
-                 ranks.count()));
-  job.start.state.slice = std::ranges::min(ranks.Gather(memory.slice));
+  ASSIGN_OR_RETURN(const MemoryPlan memory,
+                   PlanSlices(job, team, options.max_slice));
   Announce(job, memory, ranks, options.verbose);
   RETURN_IF_ERROR(
       CheckSteps(job.input.experiment, job.start.model, job.device));
@@ -203,36 +249,39 @@ absl::StatusOr<std::string> CopyModel(const std::string& model,
 struct Opened {
   Job job;
   ResultsFolder folder;
-  bool for_cuda;  // What the choices for a dataset were made for.
+  Hardware hardware;  // What the choices for a dataset were made for.
 };
 
-absl::StatusOr<Opened> OpenFor(const TrainOptions& options, bool for_cuda) {
-  ASSIGN_OR_RETURN(Job job, LoadJob(options, for_cuda));
+absl::StatusOr<Opened> OpenFor(const TrainOptions& options, Hardware hardware) {
+  ASSIGN_OR_RETURN(Job job, LoadJob(options, hardware));
   ASSIGN_OR_RETURN(
       ResultsFolder folder,
       OpenResultsFolder(options.results, RunNameOf(options.spec.path),
                         job.identity));
-  return Opened{std::move(job), std::move(folder), for_cuda};
+  return Opened{std::move(job), std::move(folder), hardware};
 }
 
-// A run that another kind of device began goes on with that one's choices.
-absl::StatusOr<Opened> Open(const TrainOptions& options) {
-  if (!IsSource(options.spec.path)) return OpenFor(options, false);
+// A run that other hardware began goes on with the choices made for that.
+absl::StatusOr<Opened> Open(const TrainOptions& options, int ranks) {
+  RETURN_IF_ERROR(CheckPath(options.spec.path));
+  if (!IsSource(options.spec.path)) return OpenFor(options, Hardware());
   ASSIGN_OR_RETURN(const Device device, OpenDevice(options.device));
-  if (WasChosenForCuda(LatestResultsFolder(
-          options.results, RunNameOf(options.spec.path))) == !device.cuda) {
-    absl::StatusOr<Opened> earlier = OpenFor(options, !device.cuda);
+  const Hardware now = {device.cuda, ranks};
+  const std::optional<Hardware> before = ChosenFor(
+      LatestResultsFolder(options.results, RunNameOf(options.spec.path)));
+  if (before && *before != now) {
+    absl::StatusOr<Opened> earlier = OpenFor(options, *before);
     if (!earlier.ok() || earlier->folder.checkpoint) return earlier;
   }
-  return OpenFor(options, device.cuda);
+  return OpenFor(options, now);
 }
 
 absl::Status Lead(Team& team, const TrainOptions& options) {
-  ASSIGN_OR_RETURN(Opened opened, Open(options));
+  ASSIGN_OR_RETURN(Opened opened, Open(options, team.ranks().count()));
   Job& job = opened.job;
   ResultsFolder& folder = opened.folder;
   // The others start only now, so that faults are printed once.
-  team.ranks().Agree(opened.for_cuda);
+  team.ranks().Agree(opened.hardware);
   Notice("Results go to {}.", folder.path);
   ASSIGN_OR_RETURN(StatusLog status,
                    StatusLog::Start(folder.path, "Starting training."));
@@ -261,13 +310,16 @@ absl::Status Lead(Team& team, const TrainOptions& options) {
   });
   outcome.Update(scribe.Close());
   RETURN_IF_ERROR(status.Finish(outcome, "Training finished successfully."));
+  Notice(
+      "Next: `dstrain inference -m {0} -i PHOTOS` or `dstrain export -m {0}`",
+      ShellQuoted(model));
   Notice("Results are in {}.", folder.path);
   fmt::print("{}\n", model);
   return absl::OkStatus();
 }
 
 absl::Status Follow(Team& team, const TrainOptions& options) {
-  ASSIGN_OR_RETURN(Job job, LoadJob(options, team.ranks().Agree(false)));
+  ASSIGN_OR_RETURN(Job job, LoadJob(options, team.ranks().Agree(Hardware())));
   const Briefing briefing = Briefing().FromLeader(team.ranks());
   if (const std::string change = Difference(briefing.identity, job.identity);
       !change.empty()) {

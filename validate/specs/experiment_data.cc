@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <utility>
 #include <vector>
@@ -14,6 +13,7 @@
 #include "formats/open_dataset.h"
 #include "formats/records/reader.h"
 #include "formats/records/shard_name.h"
+#include "validate/merge.h"
 
 namespace ds {
 namespace {
@@ -168,7 +168,8 @@ MaybeDataset OpenRecords(const Field& source, Role role, SpecEvidence& spec,
   return dataset;
 }
 
-MaybeDataset OpenAnyDataset(const Field& source, NamedPaths& paths) {
+MaybeDataset OpenAnyDataset(const Field& source, const SpecEvidence& spec,
+                            NamedPaths& paths) {
   bool complete = true;
   const auto find = [&](const char* name) -> std::string {
     const Field field = source[name];
@@ -180,13 +181,15 @@ MaybeDataset OpenAnyDataset(const Field& source, NamedPaths& paths) {
     return found.value_or("");
   };
   const std::string path = find("dataset_path");
-  const SourceOptions options = {
-      .format = ParseFormat(source["format"].Text()),
-      .images = find("image_directory_path"),
-      .labels = find("labels_path"),
-      .names = find("names_path"),
-      .voc_origin = ParseNumber(source["voc_origin"].Text())};
+  SourceOptions options = {.format = ParseFormat(source["format"].Text()),
+                           .images = find("image_directory_path"),
+                           .labels = find("labels_path"),
+                           .names = find("names_path"),
+                           .files = spec.files};
+  if (const std::string origin = source["voc_origin"].Text(); !origin.empty())
+    options.voc_origin = origin == "0" ? 0 : 1;
   if (!complete) return std::nullopt;
+  if (spec.opened) return std::move(*spec.opened);
   return OpenDataset(path, options);
 }
 
@@ -210,7 +213,7 @@ void SettleSplits(Role role, bool has_validation_sources, Dataset& dataset) {
 MaybeDataset OpenSource(const Field& source, Role role, SpecEvidence& spec,
                         NamedPaths& paths) {
   if (source.Knows("dataset_path") && source["dataset_path"].IsSet())
-    return OpenAnyDataset(source, paths);
+    return OpenAnyDataset(source, spec, paths);
   if (source["tfrecords_path"].IsSet())
     return OpenRecords(source, role, spec, paths);
   if (!source.Knows("label_directory_path") ||
@@ -221,7 +224,8 @@ MaybeDataset OpenSource(const Field& source, Role role, SpecEvidence& spec,
   const auto images = paths.Find(Kind::kFolder, source["image_directory_path"]);
   const auto labels = paths.Find(Kind::kFolder, source["label_directory_path"]);
   if (!images || !labels) return std::nullopt;
-  absl::StatusOr<Dataset> dataset = OpenKittiFolders(*images, *labels);
+  absl::StatusOr<Dataset> dataset =
+      OpenKittiFolders(*images, *labels, {.files = spec.files});
   if (!dataset.ok()) {
     spec.AddProblem("dataset-empty", source, MessageOf(dataset.status()),
                     HintOf(dataset.status()));
@@ -293,26 +297,6 @@ void MarkOccluded(Dataset& dataset) {
 
 }  // namespace
 
-void AppendDataset(Dataset part, Dataset& whole) {
-  if (whole.root.empty()) {
-    whole.root = part.root;
-    whole.format = part.format;
-  }
-  // Rules must not take a shard for a label file that they can edit.
-  if (part.format == Format::kRecords) whole.format = Format::kRecords;
-  for (Problem& problem : part.problems) {
-    if (problem.sample >= 0) problem.sample += whole.samples.size();
-    whole.problems.push_back(std::move(problem));
-  }
-  for (Sample& sample : part.samples) {
-    if (sample.listed_in >= 0) sample.listed_in += whole.index_files.size();
-    whole.samples.push_back(std::move(sample));
-  }
-  std::ranges::move(part.index_files, std::back_inserter(whole.index_files));
-  std::ranges::move(part.class_lists, std::back_inserter(whole.class_lists));
-  std::ranges::move(part.stray_labels, std::back_inserter(whole.stray_labels));
-}
-
 MaybeDataset OpenExperimentData(SpecEvidence& spec, SpecScope scope,
                                 NamedPaths& paths) {
   const Landmarks& at = *spec.at;
@@ -330,6 +314,7 @@ MaybeDataset OpenExperimentData(SpecEvidence& spec, SpecScope scope,
                        OpenSource(source, role, spec, paths));
       complete &= part.has_value();
       if (!part) continue;
+      spec.source_formats.insert(part->format);
       MapClasses(*spec.experiment, *part, spec.source_classes);
       const int index = training ? &source - at.training_sources.data() : 0;
       for (const Sample& sample : part->samples) {

@@ -192,6 +192,16 @@ TEST_F(Dstrain, SplitsABatchThatDoesNotFitUnderACap) {
   const Outcome split = Train(flags, {"prlimit", "--data=800000000"});
   EXPECT_EQ(split.exit_code, 0) << split.err;
   EXPECT_THAT(split.err, HasSubstr("Batches of 256 go through"));
+  // Its slices stay under a cap that is a little higher, and go without one.
+  const auto plan_of = [](const Outcome& outcome) {
+    const size_t first = outcome.err.find("Batches of 256 go through");
+    return first == std::string::npos ? "" : outcome.err.substr(first, 35);
+  };
+  EXPECT_EQ(plan_of(Train(flags, {"prlimit", "--data=1000000000"})),
+            plan_of(split));
+  const Outcome freed = Train(flags);
+  EXPECT_THAT(freed.err, HasSubstr("Going on from"));
+  EXPECT_EQ(plan_of(freed), "");
 }
 
 }  // namespace
