@@ -3,14 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <map>
 #include <memory>
 
 #include "base/command_line.h"
 #include "base/console.h"
+#include "base/text.h"
 #include "formats/source_flags.h"
+#include "train/arguments.h"
 #include "train/compute/device.h"
 #include "train/tasks/audit.h"
 #include "train/tasks/evaluate.h"
@@ -32,14 +33,39 @@ constexpr char kExamples[] = R"(Examples:
   dstrain evaluate dataset/ -m MODEL --split test
   dstrain inference -i photos/ -m MODEL -r found/
   dstrain audit dataset/ -m MODEL        find missing, wrong and loose labels
-  dstrain export -m MODEL
-  dstrain train --help                   a task's flags)";
+  dstrain export -m MODEL                write ONNX
+  dstrain train --help                   a task's flags
 
-// TAO wants one of these before the task. Here the spec tells the network.
-constexpr std::array<std::string_view, 4> kNetworks = {
-    "detectnet_v2", "yolo_v3", "yolo_v4", "yolo_v4_tiny"};
+MODEL is a .safetensors file, or a results folder such as runs/dataset.)";
 
 using Task = std::function<absl::Status()>;
+
+using ValueCheck = std::function<std::string(const std::string&)>;
+
+// CLI11's own checks of numbers let NaN through.
+std::string RefuseUnlessPositive(const std::string& text) {
+  return ParseNumber(text).value_or(0) > 0 ? "" : "expected a number above 0";
+}
+
+std::string RefuseUnlessShare(const std::string& text) {
+  const double share = ParseNumber(text).value_or(-1);
+  return share >= 0 && share <= 1 ? "" : "expected a number from 0 to 1";
+}
+
+// A check that answers all but `choices` with `mend`.
+ValueCheck OneOf(const std::vector<std::string>& choices,
+                 const std::string& mend) {
+  return [choices, mend](const std::string& text) {
+    return std::ranges::count(choices, text) > 0 ? std::string() : mend;
+  };
+}
+
+CLI::Option* AddModelFlag(CLI::App& task, const std::string& names,
+                          std::string& path) {
+  return task.add_option(names, path, "A model, or its run's results folder")
+      ->type_name("MODEL")
+      ->transform(ModelAt);
+}
 
 // Flags of TAO's that change nothing here.
 void AddHarmlessFlags(CLI::App& task) {
@@ -49,22 +75,9 @@ void AddHarmlessFlags(CLI::App& task) {
       ->group("");
 }
 
-// TAO's tasks that are not dstrain's.
-absl::Status RefuseOtherTask(const std::string& word) {
-  if (word == "kmeans" || word == "dataset_convert") {
-    return WithHint(CannotRun("{} is a command of dsprep", word),
-                    fmt::format("run `dsprep {}` with the same flags", word));
-  }
-  if (word != "calibration_tensorfile") return absl::OkStatus();
-  return WithHint(
-      CannotRun("INT8 calibration is not built"),
-      "run `dstrain export`, and calibrate the ONNX file with TensorRT");
-}
-
 void AddCardFlags(CLI::App& task) {
-  task.add_option("--gpus")->group("")->check([](const std::string& count) {
-    return count == "1" ? "" : "only training uses several cards";
-  });
+  task.add_option("--gpus")->group("")->check(
+      OneOf({"1"}, "only training uses several cards"));
   const auto choose = [](size_t index) {
     if (const absl::Status status = ChooseCard(index); !status.ok())
       throw CLI::ValidationError("--gpu_index", MessageOf(status));
@@ -81,10 +94,9 @@ CLI::App& AddTask(CLI::App& app, const std::string& name,
   AddHarmlessFlags(task);
   task.add_flag("--multi-node,--mpirun-arg")
       ->group("")
-      ->check([](const std::string&) {
-        return "torchrun or Slurm starts dstrain on several machines: see "
-               "docs/ranks.md";
-      });
+      ->check(OneOf({},
+                    "torchrun or Slurm starts dstrain on several machines: see "
+                    "docs/ranks.md"));
   if (name != "train") AddCardFlags(task);
   return task;
 }
@@ -127,7 +139,8 @@ void AddSpecFlags(CLI::App& task, SpecRequest& spec) {
 
 void AddShortcutFlags(CLI::App& task, SpecRequest& spec) {
   task.add_option("--weights", spec.weights, "Start from these weights")
-      ->type_name("FILE|hf:NAME|none");
+      ->type_name("FILE|hf:NAME|none")
+      ->transform(ModelAt);
   const auto store_size = [&spec](const std::string& text) {
     spec.size = ParseSize(text);
     if (!spec.size) throw CLI::ValidationError("--size", "write it as 608x608");
@@ -137,13 +150,20 @@ void AddShortcutFlags(CLI::App& task, SpecRequest& spec) {
       ->type_name("WxH");
   task.add_option("--epochs", spec.epochs, "Train for this many epochs")
       ->type_name("N")
-      ->check(CLI::Validator(CLI::PositiveNumber).description(""));
+      ->check(RefuseUnlessPositive);
+  // Other trainers' flags.
+  task.add_option("--batch,--batch_size,--batch-size")
+      ->group("")
+      ->check(OneOf({}, "write --set training_config.batch_size_per_gpu=N"));
+  task.add_option("--imgsz")->group("")->check(
+      OneOf({}, "write --size, as in --size 640x640"));
 }
 
 void AddDeviceFlag(CLI::App& task, std::string& device) {
   task.add_option("--device", device, "Default: CUDA if there is a card")
       ->type_name("cpu|cuda")
-      ->check(CLI::IsMember({"cpu", "cuda"}).description(""));
+      ->check(OneOf({"cpu", "cuda"},
+                    "expected cpu or cuda; --gpu_index chooses a card"));
   task.add_option_function<std::vector<std::string>>(
           "--on-host", MoveToHost, "Take this work away from the card")
       ->type_name(fmt::format("{}", fmt::join(kWorkNames, ",")))
@@ -158,17 +178,18 @@ Task AddTrain(CLI::App& app, const std::vector<std::string>& arguments) {
   const auto options = std::make_shared<TrainOptions>();
   options->team.arguments = arguments;
   CLI::App& task = AddTask(app, "train", "Train a detector (the default task)");
+  task.footer("Example: dstrain dataset/ --time-limit 600");
   task.add_option("spec,-e,--experiment_spec_file", options->spec.path,
                   "A dataset, or a training spec")
-      ->type_name("SRC|SPEC")
-      ->required();
+      ->type_name("SRC|SPEC");
   task.add_option_function<std::string>(
           "--model",
           [options](const std::string& name) { options->model = name.back(); },
           "For a dataset. Default: n on the CPU, s on a card")
       ->type_name("dsnet-n|s|m")
-      ->check(CLI::IsMember({"dsnet-n", "dsnet-s", "dsnet-m", "n", "s", "m"})
-                  .description(""));
+      ->check(OneOf({"dsnet-n", "dsnet-s", "dsnet-m", "n", "s", "m"},
+                    "expected dsnet-n, dsnet-s or dsnet-m; a file to start "
+                    "from goes with --weights"));
   task.add_option("-r,--results_dir", options->results,
                   "Default: runs/NAME, after the dataset or the spec")
       ->type_name("DIR");
@@ -179,16 +200,16 @@ Task AddTrain(CLI::App& app, const std::vector<std::string>& arguments) {
   task.add_option("--max-steps", options->max_steps,
                   "Pause when the run has taken N steps")
       ->type_name("N")
-      ->check(CLI::Validator(CLI::PositiveNumber).description(""));
+      ->check(RefuseUnlessPositive);
   task.add_option("--time-limit", options->time_limit_s,
                   "Fit the schedule into this time")
       ->type_name("SECONDS")
-      ->check(CLI::Validator(CLI::PositiveNumber).description(""));
+      ->check(RefuseUnlessPositive);
   task.add_option("--max-slice", options->max_slice,
                   "Split batches into slices of at most N images (default: as "
                   "memory demands)")
       ->type_name("N")
-      ->check(CLI::Validator(CLI::PositiveNumber).description(""));
+      ->check(RefuseUnlessPositive);
   task.add_flag("-v,--verbose", options->verbose, "List the network's layers");
   task.add_flag("--list-batches", options->lists_batches,
                 "Name each step's images");
@@ -197,6 +218,9 @@ Task AddTrain(CLI::App& app, const std::vector<std::string>& arguments) {
       ->type_name("NAME");
   AddSourceFlags(task, options->source, "Reading a dataset");
   return [options, &app] {
+    // Several cards are never replaced by the CPU unasked.
+    if (options->team.local_count > 1 && options->device.empty())
+      options->device = "cuda";
     options->team.uses_cards = options->device != "cpu";
     options->team.shares_cores = app.count("--threads") == 0;
     options->team.quiet = app.count("--quiet") > 0;
@@ -207,11 +231,12 @@ Task AddTrain(CLI::App& app, const std::vector<std::string>& arguments) {
 Task AddEvaluate(CLI::App& app) {
   const auto options = std::make_shared<EvaluateOptions>();
   CLI::App& task = AddTask(app, "evaluate", "Score a model on labelled images");
+  task.footer(
+      "Example: dstrain evaluate dataset/ -m runs/dataset --split test");
   task.add_option("SRC", options->source,
                   "A dataset; default: the spec's validation data")
       ->type_name("");
-  task.add_option("-m,--model_path", options->model_path, "The model")
-      ->type_name("MODEL");
+  AddModelFlag(task, "-m,--model_path", options->model_path);
   task.add_option("--detections", options->detections,
                   "In place of a model: YOLO or KITTI files with scores")
       ->type_name("DIR")
@@ -253,15 +278,11 @@ Task AddAudit(CLI::App& app) {
   CLI::App& task =
       AddTask(app, "audit",
               "Find missing, wrong and loose labels with a trained model");
-  task.footer(
-      "Example: dstrain audit dataset/ -m "
-      "runs/dataset/weights/best.safetensors");
+  task.footer("Example: dstrain audit dataset/ -m runs/dataset");
   task.add_option("SRC", options->source, "A dataset")
       ->type_name("")
       ->required();
-  task.add_option("-m,--model_path", options->model_path, "The model")
-      ->type_name("MODEL")
-      ->required();
+  AddModelFlag(task, "-m,--model_path", options->model_path)->required();
   task.add_option("--split", options->split, "Default: all")
       ->type_name("train|val|test|all");
   task.add_option("--format", options->format, "As dslint's")
@@ -283,12 +304,13 @@ Task AddInference(CLI::App& app) {
   const auto options = std::make_shared<InferenceOptions>();
   CLI::App& task =
       AddTask(app, "inference", "Detect objects; draw them and write labels");
+  task.footer(
+      "Example: dstrain inference -i photos/ -m runs/dataset -r found/");
   task.add_option("images,-i,--image_dir", options->images,
                   "An image, or a folder of them")
       ->type_name("PATH")
       ->required();
-  task.add_option("-m,--model_path", options->model_path, "The model")
-      ->type_name("MODEL");
+  AddModelFlag(task, "-m,--model_path", options->model_path);
   task.add_option("-e,--experiment_spec", options->spec.path,
                   "A training spec, or DetectNet_v2's inference spec")
       ->type_name("SPEC");
@@ -296,7 +318,7 @@ Task AddInference(CLI::App& app) {
                   "Default: runs/inference")
       ->type_name("DIR");
   task.add_option("-t,--threshold", options->threshold,
-                  "The lowest score to keep; default for YOLO: 0.3")
+                  "The lowest score to keep. Default: 0.3; for DetectNet_v2, 0")
       ->type_name("SCORE");
   AddFormatFlag(task, "--to", options->format,
                 "Write a dataset to correct, in place of labels/");
@@ -318,9 +340,11 @@ CLI::Option* AddChoice(CLI::App& task, const std::string& flag, Enum& value,
   const auto choose = [&value, choices](const std::string& name) {
     value = choices.at(name);
   };
+  std::string names;
+  for (const auto& choice : choices) names += "|" + choice.first;
   return task.add_option_function<std::string>(flag, choose, description)
-      ->check(CLI::IsMember(choices))
-      ->type_name("");
+      ->check(CLI::IsMember(choices).description(""))
+      ->type_name(names.substr(1));
 }
 
 Task AddPrune(CLI::App& app) {
@@ -329,10 +353,8 @@ Task AddPrune(CLI::App& app) {
   CLI::App& task = AddTask(app, "prune", "Remove a model's weakest filters");
   task.footer(
       "Example: dstrain prune -m best.safetensors -o pruned --keep 0.3");
-  task.add_option("-m,--model", options->model_path)
-      ->type_name("FILE")
-      ->required();
-  task.add_option("-o,--output_file", options->output_path)
+  AddModelFlag(task, "-m,--model", options->model_path)->required();
+  task.add_option("-o,--output_file", options->output_path, "The smaller model")
       ->type_name("FILE")
       ->required();
   task.add_option("-e,--experiment_spec_path", options->spec.path,
@@ -342,11 +364,14 @@ Task AddPrune(CLI::App& app) {
   CLI::Option* threshold =
       task.add_option("--pruning_threshold", rules.threshold,
                       "-pth: stronger filters stay. Default: 0.1")
-          ->check(CLI::Validator(CLI::NonNegativeNumber).description(""));
+          ->check([](const std::string& text) {
+            return ParseNumber(text).value_or(-1) >= 0 ? ""
+                                                       : "expected 0 or more";
+          });
   task.add_option("--keep", options->keep,
                   "Find the threshold that leaves this share of the parameters")
       ->type_name("SHARE")
-      ->check(CLI::Range(0.0, 1.0).description(""))
+      ->check(RefuseUnlessShare)
       ->excludes(threshold);
   using enum PruneRules::Merge;
   AddChoice(task, "--equalization_criterion", rules.merge,
@@ -403,9 +428,7 @@ Task AddExport(CLI::App& app) {
   const auto options = std::make_shared<ExportOptions>();
   CLI::App& task = AddTask(app, "export", "Write a model as ONNX");
   task.footer("Example: dstrain export -m best.safetensors --gen_ds_config");
-  task.add_option("-m,--model", options->model_path)
-      ->type_name("FILE")
-      ->required();
+  AddModelFlag(task, "model,-m,--model", options->model_path)->required();
   task.add_option("-o,--output_file", options->output_path,
                   "Default: the model's path, with .onnx")
       ->type_name("FILE");
@@ -427,39 +450,13 @@ Task AddExport(CLI::App& app) {
   return [options] { return RunExport(*options); };
 }
 
-// TAO has flags of several letters with one dash, which CLI11 cannot declare.
-void ExpandOneDashFlags(std::vector<std::string>& arguments) {
-  const std::map<std::string, std::string> flags = {
-      {"-pth", "--pruning_threshold"},  {"-eq", "--equalization_criterion"},
-      {"-pg", "--pruning_granularity"}, {"-nf", "--min_num_filters"},
-      {"-el", "--excluded_layers"},     {"-np", "--num_processes"},
-  };
-  for (std::string& argument : arguments) {
-    const std::string name = argument.substr(0, argument.find('='));
-    if (flags.contains(name)) argument.replace(0, name.size(), flags.at(name));
-  }
-}
-
-// TAO's `--gpu_index 0 1`. An option of any length would swallow the spec too.
-void JoinCardIndices(std::vector<std::string>& arguments) {
-  const auto is_number = [](const std::string& word) {
-    return !word.empty() && word.find_first_not_of("0123456789") == word.npos;
-  };
-  const size_t flag =
-      std::ranges::find(arguments, "--gpu_index") - arguments.begin();
-  while (flag + 2 < arguments.size() && is_number(arguments[flag + 2])) {
-    arguments[flag + 1] += "," + arguments[flag + 2];
-    arguments.erase(arguments.begin() + flag + 2);
-  }
-}
-
 }  // namespace
 
 int RunDstrain(std::vector<std::string> arguments) {
   CLI::App app(
       "Trains object detectors from a dataset or a spec, on CUDA or the CPU.",
       "dstrain");
-  AddCommonFlags(app);
+  AddCommonFlags(app, "train");
   const std::map<std::string, Task> tasks = {
       {"train", AddTrain(app, arguments)}, {"evaluate", AddEvaluate(app)},
       {"inference", AddInference(app)},    {"prune", AddPrune(app)},
@@ -468,27 +465,14 @@ int RunDstrain(std::vector<std::string> arguments) {
   app.footer(kExamples);
   app.require_subcommand(1);
 
-  if (!arguments.empty() &&
-      std::ranges::count(kNetworks, arguments.front()) > 0) {
-    arguments.erase(arguments.begin());
+  const absl::StatusOr<std::string> task = SettleTask(arguments);
+  if (!task.ok()) {
+    fmt::print(stderr, "dstrain: {}\n", Describe(task.status()));
+    return ExitCodeOf(task.status());
   }
-  ExpandOneDashFlags(arguments);
-  auto first = arguments.begin();
-  while (first != arguments.end() && (*first == "-q" || *first == "--quiet" ||
-                                      first->starts_with("--threads"))) {
-    first += *first == "--threads" && first + 1 != arguments.end() ? 2 : 1;
-  }
-  if (first != arguments.end() && *first != "--help" && *first != "-h" &&
-      *first != "--version") {
-    if (const absl::Status refusal = RefuseOtherTask(*first); !refusal.ok()) {
-      fmt::print(stderr, "dstrain: {}\n", Describe(refusal));
-      return ExitCodeOf(refusal);
-    }
-    if (!tasks.contains(*first)) first = arguments.insert(first, "train");
-    ExpandAbbreviations(*app.get_subcommand(*first), arguments);
-    JoinCardIndices(arguments);
-  }
-  if (arguments.empty()) arguments = {"--help"};
+  if (!task->empty())
+    ExpandAbbreviations(*app.get_subcommand(*task), arguments);
+  RespellTaoFlags(arguments);
 
   return ParseAndRun(app, std::move(arguments), [&] {
     try {

@@ -7,10 +7,12 @@
 #include "base/files.h"
 #include "base/folders.h"
 #include "base/paths.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "formats/image/probe.h"
 #include "formats/open_dataset.h"
 #include "formats/status_log.h"
+#include "train/choose/source_request.h"
 #include "train/detectors/detector.h"
 #include "train/report/pictures.h"
 #include "train/report/prediction_files.h"
@@ -86,6 +88,28 @@ absl::StatusOr<float> SettleThreshold(std::optional<float> asked,
   return threshold;
 }
 
+constexpr char kNameImages[] = "name an image, or a folder of them, with -i";
+
+// For a folder without images of its own, or the index file of a dataset.
+absl::Status NoImages(const std::string& source) {
+  const bool is_file = IsFile(source);
+  const absl::Status failure =
+      is_file ? BadInput({source}, "this is not an image")
+              : BadInput({source}, "the folder holds no images");
+  const std::vector<std::string> below =
+      Folders()
+          .Walk(is_file ? FolderOf(source) : std::string_view(source))
+          .value_or(std::vector<std::string>());
+  const auto image = std::ranges::find_if(
+      below, [](const std::string& path) { return IsImageName(path); });
+  if (image == below.end()) return WithHint(failure, kNameImages);
+  return WithHint(
+      failure,
+      fmt::format("subfolders are not read: name one, as in -i {}; `dstrain "
+                  "evaluate` takes a whole dataset",
+                  ShellQuoted(FolderOf(AbsolutePath(*image)))));
+}
+
 absl::StatusOr<Dataset> ListImages(const std::string& source) {
   Dataset dataset = {.root = source};
   const auto add = [&](const std::string& path) {
@@ -93,20 +117,21 @@ absl::StatusOr<Dataset> ListImages(const std::string& source) {
         {.name = std::string(NameOf(path)), .image = {path}});
   };
   if (IsFile(source)) {
+    if (IsSource(source)) return NoImages(source);
     add(source);
     return dataset;
   }
-  ASSIGN_OR_RETURN(std::vector<FolderEntry> entries, Disk().List(source));
-  std::ranges::sort(entries, {}, &FolderEntry::name);
-  for (const FolderEntry& entry : entries) {
+  Folders folders;
+  const auto& entries = folders.List(source);
+  if (!entries.ok()) return WithHint(entries.status(), kNameImages);
+  for (const FolderEntry& entry : *entries) {
     if (!entry.is_folder && !entry.name.starts_with('.') &&
         IsImageName(entry.name)) {
       add(JoinPath(source, entry.name));
     }
   }
-  if (!dataset.samples.empty()) return dataset;
-  return WithHint(BadInput({source}, "the folder holds no images"),
-                  "name the folder that they are in; subfolders are not read");
+  if (dataset.samples.empty()) return NoImages(source);
+  return dataset;
 }
 
 absl::StatusOr<Dataset> OpenImages(const InferenceOptions& options) {
@@ -122,7 +147,11 @@ absl::StatusOr<Dataset> OpenImages(const InferenceOptions& options) {
   if (bad == 0) return dataset;
   absl::Status failure =
       BadInput({options.images}, "{} cannot be read", Counted(bad, "image"));
-  if (dataset.samples.empty()) return failure;
+  if (dataset.samples.empty()) {
+    return WithHint(failure,
+                    "name other images; from a video, `ffmpeg -i VIDEO "
+                    "%06d.jpg` makes them");
+  }
   if (!options.spec.gate.skip_invalid) {
     return WithHint(failure, "replace them, or pass --skip-invalid");
   }

@@ -80,6 +80,45 @@ TEST_F(NoSpec, ARunKeepsTheChoicesOfTheDeviceThatStartedIt) {
   EXPECT_THAT(next.err, HasSubstr("on a card"));
 }
 
+TEST_F(NoSpec, ARunKeepsTheChoicesOfTheRanksThatStartedIt) {
+  Draw(Format::kVoc);
+  ASSERT_EQ(Train({"--max-steps", "1", "--gpus", "2"}).exit_code, 0);
+  EXPECT_THAT(folder_.Read("runs/shapes/spec.txt"),
+              HasSubstr("chosen_for_ranks: 2"));
+  EXPECT_THAT(Train({"--max-steps", "2"}).err,
+              HasSubstr("Going on from runs/shapes/"));
+}
+
+TEST_F(NoSpec, EachSlipGetsItsWayOn) {
+  Draw(Format::kYolo);
+  EXPECT_THAT(Train({"--max-steps", "1"}).err,
+              HasSubstr("dstrain export -m runs/shapes/weights/last."));
+  EXPECT_EQ(Run({"dstrain", "export", "runs/shapes"}).out,
+            "runs/shapes/weights/best.onnx\n");
+  const auto told = [&](const Words& words) {
+    return Run({"dstrain"}, words).err;
+  };
+  EXPECT_THAT(told({"train"}), HasSubstr("nothing to train on"));
+  EXPECT_THAT(told({"shaeps"}), HasSubstr("hint: name a dataset"));
+  EXPECT_THAT(told({"runs/shapes"}),
+              HasSubstr("dstrain runs/shapes/spec.txt -r runs/shapes"));
+  EXPECT_THAT(told({"runs/shapes/weights/best.safetensors"}),
+              HasSubstr("this is a model"));
+  EXPECT_THAT(told({"shapes", "--time-limit", "nan"}),
+              HasSubstr("a number above 0"));
+  EXPECT_THAT(told({"shapes", "--batch", "16"}),
+              HasSubstr("batch_size_per_gpu=N"));
+  for (const char* const source : {"shapes", "shapes/data.yaml"}) {
+    EXPECT_THAT(told({"inference", source, "-m", "runs/shapes"}),
+                HasSubstr("shapes/images"));
+  }
+  // Without a card, and not on the CPU.
+  EXPECT_THAT(Run({"env", "CUDA_VISIBLE_DEVICES=", "dstrain", "shapes",
+                   "--gpus", "2", "--max-steps", "1"})
+                  .err,
+              HasSubstr("--device cpu runs without a card"));
+}
+
 TEST_F(NoSpec, ClassIdsKeepTheSourcesOrderEvenIfOneIsUnused) {
   Draw(Format::kYolo);
   folder_.Write("names.txt", "Zebra\nant\nMoth\nunused\n");
