@@ -12,9 +12,12 @@
 #include "base/text.h"
 #include "validate/output/printable.h"
 #include "validate/rule.h"
+#include "validate/settings.h"
 
 namespace ds {
 namespace {
+
+constexpr int64_t kMaxBaselineBytes = 256'000'000;
 
 std::string KeyOf(const Finding& finding, const std::string& folder) {
   std::string box = "-";
@@ -29,19 +32,23 @@ std::string KeyOf(const Finding& finding, const std::string& folder) {
 }
 
 absl::StatusOr<StringMap<int64_t>> ReadBaseline(const std::string& path) {
-  const absl::StatusOr<std::string> text = ReadTextFile(path);
+  const absl::StatusOr<std::string> text =
+      ReadTextFile(path, kMaxBaselineBytes);
   if (!text.ok()) {
-    return WithHint(text.status(), "`dslint --write-baseline` makes it");
+    return WithHint(AsCannotRun(text.status()),
+                    "`dslint --write-baseline` makes it");
   }
   StringMap<int64_t> counts;
   int number = 0;
-  for (const std::string_view line : SplitLines(*text)) {
+  for (std::string_view line : SplitLines(*text)) {
     ++number;
-    if (Trim(line).empty() || line.starts_with('#')) continue;
+    line = Trim(line);
+    // A spreadsheet puts the comment in quotes.
+    if (line.empty() || line[0] == '#' || line.starts_with("\"#")) continue;
     const size_t tab = line.rfind('\t');
     const std::optional<double> count = ParseNumber(Trim(line.substr(tab + 1)));
     if (tab == std::string_view::npos || !count || *count < 0 ||
-        *count > 1e15) {
+        *count > 1e10) {
       return WithHint(WithLocation(CannotRun("this is no line of a baseline"),
                                    {path, number}),
                       "`dslint --write-baseline` writes the file anew");

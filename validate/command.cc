@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "formats/source_flags.h"
 #include "validate/baseline.h"
+#include "validate/fix_paths.h"
 #include "validate/lint_paths.h"
 #include "validate/output/diff.h"
 #include "validate/output/html.h"
@@ -107,6 +108,10 @@ void AddOutputFlags(CLI::App& app, Flags& flags) {
   app.add_option("--report", flags.report,
                  "Also write a page with pictures and charts")
       ->type_name("FILE.html");
+  // These two print no findings.
+  app.get_option("--diff")->excludes("--report", "--format");
+  app.get_option("--write-baseline")
+      ->excludes("--fix", "--unsafe-fixes", "--diff", "--staged", "--report");
   app.add_option("--explain", flags.explain, "Describe a rule")
       ->type_name("RULE");
   app.add_flag("--rules", flags.rules, "List the rules");
@@ -152,15 +157,17 @@ absl::Status Verdict(const LintResult& result, const Flags& flags) {
 }
 
 absl::Status ShowDiff(const Flags& flags) {
-  LintResult result;
-  ASSIGN_OR_RETURN(const FixPlan plan,
-                   PlanFixesOfPaths(flags.request, flags.unsafe_fixes, result));
+  ASSIGN_OR_RETURN(const Proposal proposal,
+                   ProposeFixes(flags.request, flags.unsafe_fixes));
   ASSIGN_OR_RETURN(const std::string diff,
-                   DiffOf(plan, isatty(STDOUT_FILENO) == 1));
+                   DiffOf(proposal.plan, isatty(STDOUT_FILENO) == 1));
   fmt::print("{}", diff);
-  Notice("would fix {}; nothing was changed",
-         Counted(plan.findings, "finding"));
-  return Verdict(result, flags);
+  Notice("would fix {}{}; nothing was changed",
+         Counted(proposal.plan.findings, "finding"),
+         proposal.plan.renames.empty() ? "" : ", and what the renames uncover");
+  if (!flags.unsafe_fixes && proposal.today.summary.unsafe_fixes > 0)
+    Notice("add --unsafe-fixes to see the likely repairs too");
+  return Verdict(proposal.today, flags);
 }
 
 absl::Status SaveBaseline(Flags& flags) {
@@ -250,6 +257,7 @@ int RunDslint(std::vector<std::string> arguments) {
   AddCommonFlags(app);
   app.add_option("PATH", flags.request.paths,
                  "A dataset, a spec, or a folder with both (default: .)")
+      ->check(RefuseEmpty)
       ->type_name("");
   AddCheckFlags(app, flags);
   AddOutputFlags(app, flags);

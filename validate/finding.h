@@ -38,7 +38,8 @@ struct Rename {
 };
 
 // A repair that a rule proposes. The engine applies all of it or none, and
-// puts off one that overlaps another until its next pass.
+// puts off one that overlaps another until its next pass. An edit may repeat
+// within it, as when one label file serves two splits.
 struct Fix {
   bool safe = false;  // Only one meaning is possible, and nothing is lost.
   std::vector<TextEdit> edits;

@@ -5,14 +5,12 @@
 #include <map>
 #include <utility>
 
-#include "base/console.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/string_map.h"
 #include "base/text.h"
 #include "formats/records/reader.h"
 #include "validate/lint_specs.h"
-#include "validate/output/printable.h"
 
 namespace ds {
 namespace {
@@ -207,7 +205,10 @@ class Run {
     }
     if (dataset.ok()) return AddDataset(path, *std::move(dataset));
     if (!IsFile(path) && !IsFolder(path)) {
-      return CannotRun("{}", Describe(dataset.status()));
+      absl::Status status = AsCannotRun(dataset.status());
+      if (!HintOf(status).empty()) return status;
+      return WithHint(status,
+                      "give the path of a dataset's folder or of a spec");
     }
     if (ExitCodeOf(dataset.status()) != 1) return dataset.status();
     // Specs name their data, so it does not matter what else the folder holds.
@@ -224,7 +225,9 @@ class Run {
     LintResult result;
     for (auto& [folder, job] : jobs_) {
       Linter& linter = *result.linters.emplace_back(std::move(job.linter));
-      if (!job.specs.empty()) RETURN_IF_ERROR(LintSpecs(job.specs, linter));
+      // A spec's data need not be in git.
+      const FileView& files = request_.changes ? Disk() : *source_.files;
+      RETURN_IF_ERROR(LintSpecs(job.specs, files, linter));
       for (Dataset& dataset : job.datasets) {
         if (request_.changes) {
           // Even if a spec led there: that read the disk, and not the index.
@@ -335,26 +338,6 @@ class Run {
   std::map<std::string, Job> jobs_;
 };
 
-void MentionRefusals(const FixPlan& plan) {
-  if (plan.refused.empty()) return;
-  const auto& [path, reason] = *plan.refused.begin();
-  Notice("not fixing {}: {}{}", Printable(PathBelow(path, AbsolutePath("."))),
-         reason,
-         plan.refused.size() > 1
-             ? fmt::format(" (nor {})",
-                           Counted(plan.refused.size() - 1, "other file"))
-             : "");
-}
-
-absl::StatusOr<FixPlan> PlanOnePass(const LintRequest& request, bool unsafe,
-                                    LintResult& result) {
-  const FixPolicy policy = {unsafe, request.paths,
-                            std::chrono::system_clock::now()};
-  result = {};
-  ASSIGN_OR_RETURN(result, LintPaths(request));
-  return PlanFixes(result.findings, policy);
-}
-
 }  // namespace
 
 bool MayConcernData(std::string_view path) {
@@ -377,37 +360,6 @@ absl::StatusOr<LintResult> LintPaths(const LintRequest& request) {
   for (const std::string& path : request.paths)
     RETURN_IF_ERROR(run.AddPath(path));
   return run.Finish();
-}
-
-absl::StatusOr<FixPlan> PlanFixesOfPaths(const LintRequest& request,
-                                         bool unsafe, LintResult& result) {
-  ASSIGN_OR_RETURN(FixPlan plan, PlanOnePass(request, unsafe, result));
-  MentionRefusals(plan);
-  return plan;
-}
-
-absl::StatusOr<LintResult> FixPaths(const LintRequest& request, bool unsafe) {
-  // One fix uncovers the next fault, but never for long.
-  constexpr int kMaxPasses = 50;
-  std::set<std::string> backed_up;
-  int64_t fixed = 0;
-  LintResult result;
-  for (int pass = 0; pass < kMaxPasses; ++pass) {
-    ASSIGN_OR_RETURN(const FixPlan plan, PlanOnePass(request, unsafe, result));
-    if (plan.findings > 0) {
-      RETURN_IF_ERROR(ApplyFixes(plan, backed_up));
-      fixed += plan.findings;
-      continue;
-    }
-    MentionRefusals(plan);
-    if (!backed_up.empty()) {
-      Notice("kept a copy of {} in .dslint-backup/",
-             Counted(backed_up.size(), "file"));
-    }
-    result.summary.fixed = fixed;
-    return result;
-  }
-  return CannotRun("the fixes had not settled after {} passes", kMaxPasses);
 }
 
 }  // namespace ds

@@ -8,7 +8,6 @@
 
 #include "base/status.h"
 #include "formats/open_dataset.h"
-#include "validate/fixes.h"
 #include "validate/linter.h"
 #include "validate/output/summary.h"
 #include "validate/staged.h"
@@ -46,13 +45,5 @@ struct LintResult {
 bool MayConcernData(std::string_view path);
 
 absl::StatusOr<LintResult> LintPaths(const LintRequest& request);
-
-// Lints and fixes until nothing more can be fixed, and returns what is left.
-// Gives a notice of the files that it would not touch.
-absl::StatusOr<LintResult> FixPaths(const LintRequest& request, bool unsafe);
-
-// What one pass of FixPaths would do.
-absl::StatusOr<FixPlan> PlanFixesOfPaths(const LintRequest& request,
-                                         bool unsafe, LintResult& result);
 
 }  // namespace ds

@@ -13,6 +13,11 @@
 namespace ds {
 namespace {
 
+constexpr int64_t kMaxSettingsBytes = 1'000'000;
+// toml++ bounds the nesting of brackets but not that of dotted keys, and walks
+// both by recursion.
+constexpr int64_t kMaxSettingsDots = 5'000;
+
 bool Matches(const std::string& pattern, const Rule& rule) {
   return fnmatch(pattern.c_str(), std::string(rule.name).c_str(), 0) == 0 ||
          pattern == GroupOf(rule);
@@ -42,12 +47,15 @@ class SettingsParser {
     } else if (key == "deep") {
       settings_.deep = As<bool>(value, "true or false");
     } else if (key == "baseline") {
-      settings_.baseline = Anchored(As<std::string>(value, "a path in quotes"));
+      const auto path = As<std::string>(value, "a path in quotes");
+      if (!path.empty()) settings_.baseline = Anchored(path);
     } else if (key == "mounts") {
       for (const std::string& mount : Strings(value)) {
         settings_.mounts.push_back(Anchored(mount));
       }
-    } else if (key == "per-path-ignores" && value.is_table()) {
+    } else if (key == "per-path-ignores") {
+      if (!value.is_table())
+        return Fail(value, CannotRun("expected the table [per-path-ignores]"));
       for (const auto& [pattern, rules] : *value.as_table()) {
         settings_.path_ignores.push_back(
             {NormalPath(pattern.str()), Rules(rules)});
@@ -100,6 +108,12 @@ class SettingsParser {
 
 }  // namespace
 
+absl::Status AsCannotRun(const absl::Status& status) {
+  return WithHint(
+      WithLocation(CannotRun("{}", MessageOf(status)), LocationOf(status)),
+      HintOf(status));
+}
+
 bool Names(const std::vector<std::string>& patterns, const Rule& rule) {
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
     return Matches(pattern, rule);
@@ -111,9 +125,11 @@ absl::Status CheckRulePattern(const std::string& pattern) {
     return Matches(pattern, *rule);
   };
   if (std::ranges::any_of(AllRules(), matches)) return absl::OkStatus();
-  const Rule* const nearest = std::ranges::min(
-      AllRules(), {},
-      [&](const Rule* rule) { return EditDistance(pattern, rule->name); });
+  const Rule* const nearest =
+      std::ranges::min(AllRules(), {}, [&](const Rule* rule) {
+        return EditDistance(std::string_view(pattern).substr(0, 100),
+                            rule->name);
+      });
   return WithHint(CannotRun("there is no rule {}", pattern),
                   fmt::format("the nearest is {}; `dslint --rules` lists all",
                               nearest->name));
@@ -136,14 +152,30 @@ bool Settings::IgnoresAt(const Rule& rule, const std::string& path) const {
 }
 
 absl::StatusOr<Settings> ReadSettings(const std::string& file) {
-  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(file));
+  const absl::StatusOr<std::string> text =
+      ReadTextFile(file, kMaxSettingsBytes);
+  if (absl::IsNotFound(text.status())) {
+    return WithHint(AsCannotRun(text.status()),
+                    "correct the path, or leave out --config");
+  }
+  if (!text.ok()) return AsCannotRun(text.status());
+  if (std::ranges::count(*text, '.') > kMaxSettingsDots) {
+    return WithHint(
+        WithLocation(CannotRun("more than {} dots, the limit for settings",
+                               WithCommas(kMaxSettingsDots)),
+                     {file}),
+        "name folders or globs in place of files, or use a baseline");
+  }
   try {
-    return SettingsParser(file).Parse(toml::parse(text));
+    return SettingsParser(file).Parse(toml::parse(WithLineFeeds(*text)));
   } catch (const toml::parse_error& error) {
     const toml::source_position at = error.source().begin;
-    return WithLocation(
-        CannotRun("{}", error.description()),
-        {file, static_cast<int>(at.line), static_cast<int>(at.column)});
+    return WithHint(
+        WithLocation(
+            CannotRun("{}", error.description()),
+            {file, static_cast<int>(at.line), static_cast<int>(at.column)}),
+        "write TOML, with straight quotes and / in paths, such as ignore = "
+        "['box-outlier'] or strict = true");
   }
 }
 

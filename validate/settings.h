@@ -35,6 +35,9 @@ absl::StatusOr<Settings> FindSettings(const std::string& path);
 
 absl::StatusOr<Settings> ReadSettings(const std::string& file);
 
+// The same failure with exit status 2: the data is not at fault.
+absl::Status AsCannotRun(const absl::Status& status);
+
 // Whether one of `patterns` names `rule`.
 bool Names(const std::vector<std::string>& patterns, const Rule& rule);
 

@@ -130,7 +130,10 @@ class StagedView : public FileView {
 }  // namespace
 
 absl::StatusOr<std::vector<StagedChange>> StagedChanges() {
-  RETURN_IF_ERROR(Git({"rev-parse", "--git-dir"}).status());
+  if (const auto folder = Git({"rev-parse", "--git-dir"}); !folder.ok()) {
+    return WithHint(folder.status(),
+                    "run it in a git repository, or leave out --staged");
+  }
   ASSIGN_OR_RETURN(const std::string output,
                    Git({"diff", "--cached", "--name-status", "--no-renames",
                         "--relative", "-z"}));

@@ -1,5 +1,4 @@
-// Settings, the baseline, the gate and the guarantees of fixes.
-#include <sys/stat.h>
+// Settings, the baseline and the gate.
 #include <unistd.h>
 
 #include "base/files.h"
@@ -75,6 +74,51 @@ TEST(Settings, NameTheLineOfAMistake) {
     EXPECT_THAT(Describe(status), HasSubstr(words));
     EXPECT_EQ(ExitCodeOf(status), 2);
   }
+}
+
+TEST(Settings, AreReadAsPeopleSaveThem) {
+  std::string utf16 = "\xFF\xFE";
+  for (const char c : std::string("deep = true\r\nstrict = true\r\n"))
+    utf16 += std::string{c, 0};
+  for (const std::string& text :
+       {utf16, std::string("\xEF\xBB\xBF# Ours\r\nstrict = true"),
+        std::string("deep = true\rstrict = true\r"),
+        std::string("strict = true\r\n\x1A")}) {
+    const TempFolder folder;
+    ASSERT_OK_AND_ASSIGN(const Settings settings,
+                         ReadSettings(folder.Write("dslint.toml", text)));
+    EXPECT_TRUE(settings.strict);
+  }
+}
+
+TEST(Settings, AreRefusedPastTheirLimits) {
+  std::string key = "a";
+  for (int i = 0; i < 200'000; ++i) key += ".a";
+  const std::pair<std::string, std::string> cases[] = {
+      {key + " = 1", "more than 5,000 dots"},
+      {"ignore = " + std::string(100'000, '['), "nested"},
+      {std::string(1'000'001, '#'), "larger than 1"}};
+  for (const auto& [text, words] : cases) {
+    const TempFolder folder;
+    const absl::Status status =
+        ReadSettings(folder.Write("dslint.toml", text)).status();
+    EXPECT_THAT(MessageOf(status), HasSubstr(words));
+    EXPECT_EQ(ExitCodeOf(status), 2);
+  }
+}
+
+TEST(Baseline, IsReadAsASpreadsheetSavesIt) {
+  Scene scene;
+  scene.Add("a", kGood + kEmpty);
+  scene.Write("dslint.toml", "baseline = 'accepted.tsv'");
+  EXPECT_EQ(scene.Run({}).exit_code, 2);
+  ASSERT_EQ(scene.Run({"--write-baseline"}).exit_code, 0);
+  const std::string written = scene.Read("accepted.tsv");
+  const std::vector<std::string_view> lines = SplitLines(written);
+  scene.Write("accepted.tsv",
+              fmt::format("\xEF\xBB\xBF\"{}\"\t\t\t\r\n{}\t\r\n", lines.at(0),
+                          lines.at(1)));
+  EXPECT_THAT(Faults(scene), IsEmpty());
 }
 
 TEST(Baseline, AcceptsOldFaultsWhereverTheyMoveButNoNewOne) {
@@ -156,6 +200,20 @@ TEST(Findings, NameALabelFileThatCannotBeRead) {
   ASSERT_EQ(unlink((scene / "labels/b.txt").c_str()), 0);
   ASSERT_EQ(symlink("gone.txt", (scene / "labels/b.txt").c_str()), 0);
   EXPECT_THAT(Faults(scene), ElementsAre("input-unreadable"));
+  scene.Write("labels/.b", kGood);
+  ASSERT_EQ(unlink((scene / "labels/b.txt").c_str()), 0);
+  ASSERT_EQ(symlink(".b", (scene / "labels/b.txt").c_str()), 0);
+  EXPECT_THAT(Faults(scene), IsEmpty());
+}
+
+TEST(Findings, DoNotBlameDvcForFilesThatItHasPulled) {
+  Scene scene;
+  scene.Add("a", kGood);
+  scene.Write("labels/b.txt", kGood);
+  scene.Write("images.dvc", "outs:\n- path: images\n  nfiles: 1\n");
+  EXPECT_THAT(Faults(scene), ElementsAre("image-missing"));
+  scene.Write("images.dvc", "outs:\n- path: images\n  nfiles: 2\n");
+  EXPECT_THAT(Faults(scene), ElementsAre("data-not-checked-out"));
 }
 
 TEST(Gate, StopsOnAllFaultsAtOnceOrLeavesTheirImagesOut) {
@@ -204,115 +262,6 @@ TEST(Gate, AsksWhatManyUnlabelledImagesMean) {
   EXPECT_EQ(kept(Unlabelled::kUnsaid), 0);
   EXPECT_EQ(kept(Unlabelled::kBackground), 3);
   EXPECT_EQ(kept(Unlabelled::kSkip), 2);
-}
-
-TEST(Fixes, KeepEveryOtherByteInEachEncoding) {
-  const auto utf16 = [](std::string_view text, bool big_endian) {
-    std::string bytes = big_endian ? "\xFE\xFF" : "\xFF\xFE";
-    for (const char c : text)
-      bytes += big_endian ? std::string{0, c} : std::string{c, 0};
-    return bytes;
-  };
-  const std::function<std::string(std::string)> encodings[] = {
-      [](std::string text) { return text; },
-      [](const std::string& text) { return "\xEF\xBB\xBF" + text; },
-      [&](const std::string& text) { return utf16(text, false); },
-      [&](const std::string& text) { return utf16(text, true); }};
-  const std::string first = "car\t0 0 0  10 10 90 90 0 0 0 0 0 0 0 \r\n";
-  const std::string last = "\r\ncar 0 0 0 1e1 20 30 60 0 0 0 0 0 0 0";
-  const std::string faulty =
-      first + "car 0 0 0 30 20 30 60 0 0 0 0 0 0 0\r\n" + last;
-  for (const auto& encode : encodings) {
-    Scene scene;
-    scene.Add("a", encode(faulty));
-    FixTwice(scene.path());
-    EXPECT_EQ(scene.Read("labels/a.txt"), encode(first + last));
-    EXPECT_EQ(scene.Read(".dslint-backup/labels/a.txt"), encode(faulty));
-  }
-}
-
-TEST(Fixes, KeepEarlierBackups) {
-  Scene scene;
-  scene.Add("a", kGood + kEmpty);
-  FixTwice(scene.path());
-  scene.Write("labels/a.txt", kEmpty + kGood);
-  FixTwice(scene.path());
-  EXPECT_EQ(scene.Read(".dslint-backup/labels/a.txt"), kGood + kEmpty);
-  EXPECT_EQ(scene.Read(".dslint-backup/labels/a.txt.2"), kEmpty + kGood);
-}
-
-TEST(Fixes, SpareLinksAndReadOnlyFiles) {
-  const TempFolder cache;
-  Scene scene;
-  for (const char* name : {"a", "b"}) scene.Add(name, kGood + kEmpty);
-  ASSERT_EQ(chmod((scene / "labels/a.txt").c_str(), 0444), 0);
-  ASSERT_EQ(unlink((scene / "labels/b.txt").c_str()), 0);
-  ASSERT_EQ(symlink(cache.Write("b.txt", kGood + kEmpty).c_str(),
-                    (scene / "labels/b.txt").c_str()),
-            0);
-  cache.Write("more/c.txt", kGood + kEmpty);
-  scene.Write("images/more/c.jpg", TestJpeg(Scene::kSize, 1));
-  ASSERT_EQ(symlink((cache / "more").c_str(), (scene / "labels/more").c_str()),
-            0);
-
-  const Outcome outcome = scene.Run({"--fix"});
-  EXPECT_THAT(
-      outcome.err,
-      HasSubstr(
-          "not fixing labels/a.txt: it is read-only (nor 2 other files)"));
-  for (const char* name :
-       {"labels/a.txt", "labels/b.txt", "labels/more/c.txt"}) {
-    EXPECT_EQ(scene.Read(name), kGood + kEmpty);
-  }
-}
-
-TEST(Fixes, SpareAFileThatChangedMeanwhile) {
-  Scene scene;
-  scene.Add("a", kGood + kEmpty);
-  const Linted linted = scene.Lint();
-  const auto now = std::chrono::system_clock::now();
-  EXPECT_EQ(PlanFixes(linted.findings, {false, {scene.path()}, now}).findings,
-            1);
-  EXPECT_EQ(PlanFixes(linted.findings,
-                      {false, {scene.path()}, now - std::chrono::hours(1)})
-                .findings,
-            0);
-}
-
-TEST(Fixes, RestOnNoAbsenceInAPartialCheckout) {
-  const std::string list = "images/a.jpg\nimages/b.jpg\n";
-  for (const bool partial : {true, false}) {
-    Scene scene;
-    scene.Add("a", "0 .5 .5 .2 .2\n");
-    scene.Write("labels/b.txt", "0 .5 .5 .2 .2\n");
-    scene.Write("data.yaml", "train: train.txt\nnames: [car]\n");
-    scene.Write("train.txt", list);
-    if (partial) scene.Write("images/b.jpg.dvc", "outs:\n- path: b.jpg\n");
-    EXPECT_THAT(Faults(scene), ElementsAre(partial ? "data-not-checked-out"
-                                                   : "image-missing"));
-    scene.Run({"--unsafe-fixes", "--ignore", "data-not-checked-out"});
-    EXPECT_EQ(scene.Read("train.txt"), partial ? list : "images/a.jpg\n");
-  }
-}
-
-TEST(Fixes, ShowADiffThatGitAppliesToTheSameEnd) {
-  Scene scene;
-  std::string labels = kEmpty;
-  for (int i = 1; i < 30; ++i)
-    labels += i % 9 < 2
-                  ? kEmpty
-                  : Scene::Row(fmt::format("{} 1 {} 9", 5 * i, 5 * i + 4));
-  labels += "car 0 0 0 50 20 30 60 0 0 0 0 0 0 0";
-  scene.Add("a b", labels);
-  const Outcome diff = scene.Run({"--diff"});
-  EXPECT_EQ(scene.Read("labels/a b.txt"), labels);
-  FixTwice(scene.path());
-  const std::string fixed = scene.Read("labels/a b.txt");
-  scene.Write("labels/a b.txt", labels);
-  const Outcome applied = RunProgram(
-      {"git", "apply", "-p0", scene.Write(".patch", diff.out)}, scene.path());
-  EXPECT_EQ(applied.exit_code, 0) << applied.err << diff.out;
-  EXPECT_EQ(scene.Read("labels/a b.txt"), fixed);
 }
 
 }  // namespace

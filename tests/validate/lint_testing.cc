@@ -5,7 +5,7 @@
 
 #include "base/random.h"
 #include "formats/image/image.h"
-#include "validate/lint_paths.h"
+#include "validate/fix_paths.h"
 
 namespace ds {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "validate/edits.h"
 #include "validate/output/printable.h"
 
 namespace ds {
