@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "validate/output/printable.h"
 
 namespace ds {
 
@@ -48,7 +49,7 @@ std::string_view Evidence::Text(const std::string& path) const {
 std::string Evidence::ClassOf(const Object& object) const {
   if (object.label == Object::kNoClass && object.ignore) return "DontCare";
   if (static_cast<size_t>(object.label) < dataset.classes.size()) {
-    return dataset.classes[object.label];
+    return Shortened(dataset.classes[object.label]);
   }
   return fmt::format("class {}", object.label);
 }

@@ -36,6 +36,8 @@ class Evidence {
   // Its images have been probed. Only the gate changes it, after all checks.
   Dataset dataset;
   const RunContext context;
+  // Its label files are not all in its format, so none can be edited.
+  bool has_mixed_formats = false;
 
   // Evidence that rules share, made on first use as `T(*this)`. Any type with
   // such a constructor will do; see validate/shared_evidence.h.
@@ -51,7 +53,8 @@ class Evidence {
   // memory, so ask only for files that have a fault.
   std::string_view Text(const std::string& path) const;
 
-  // The name of an object's class, also for DontCare and for ids out of range.
+  // An object's class for a message, also for DontCare and for ids out of
+  // range.
   std::string ClassOf(const Object& object) const;
 
  private:

@@ -246,6 +246,9 @@ absl::StatusOr<std::vector<Finding>> Linter::TakeFindings(bool keep_stops) {
     if (is_partial && finding.fix && finding.fix->rests_on_absence) {
       finding.fix.reset();
     }
+    if (finding.evidence != nullptr && finding.evidence->has_mixed_formats) {
+      finding.fix.reset();
+    }
   }
   SortFindings(findings);
   PlaceAtNumbers(findings);

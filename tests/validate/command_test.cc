@@ -92,6 +92,33 @@ TEST(Dslint, KeepsNamesAsTextInEveryOutput) {
   }
 }
 
+TEST(Dslint, SaysWhatToDoAfterASlip) {
+  Scene scene;
+  scene.Add("a", kGood);
+  const std::pair<std::vector<std::string>, std::string> cases[] = {
+      {{"absent"}, "give the path of"},
+      {{"--config", "absent.toml"}, "leave out --config"},
+      {{"--baseline", "absent.tsv"}, "--write-baseline"},
+      {{"--diff", "--report", "r.html"}, "excludes"},
+      {{"--write-baseline", "--fix"}, "excludes"}};
+  for (const auto& [flags, words] : cases) {
+    const Outcome outcome = scene.Run(flags);
+    EXPECT_EQ(outcome.exit_code, 2) << words;
+    EXPECT_THAT(outcome.err, HasSubstr(words));
+  }
+}
+
+TEST(Dslint, ReportsHugeNumbersAndNamesInFewWords) {
+  Scene scene;
+  scene.Write("classes.txt", std::string(200, 'x') + "\n");
+  scene.Add("a", "0 .5 .5 .2 .2\n0 .5 .5 -3e38 -3e38\n0 3e38 .5 3e38 .2\n");
+  const Outcome outcome = scene.Run({"--report", ".report.html"});
+  EXPECT_EQ(outcome.exit_code, 1) << outcome.err;
+  EXPECT_THAT(outcome.out, HasSubstr("the " + std::string(120, 'x') + "... box"));
+  EXPECT_THAT(scene.Read(".report.html"),
+              HasSubstr(R"(<rect x="12" y="12" width="1" height="1" opacity="1.00"/></svg>)"));
+}
+
 // Two datasets and some code, all committed.
 class Staged : public testing::Test {
  protected:

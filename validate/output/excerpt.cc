@@ -14,9 +14,9 @@ namespace {
 
 constexpr size_t kMaxMarked = 80;
 constexpr size_t kMaxAround = 40;
+// A file may be one line of 400 MB, so no search goes further than this.
+constexpr size_t kReach = 4096;
 constexpr char kLineEnds[] = "\r\n";
-
-bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
 
 std::string Shown(std::string_view text) {
   std::string spaced(text);
@@ -25,9 +25,7 @@ std::string Shown(std::string_view text) {
 }
 
 std::string Head(std::string_view text, size_t length) {
-  if (text.size() <= length) return Shown(text);
-  while (length > 0 && ContinuesCharacter(text[length])) --length;
-  return Shown(text.substr(0, length)) + "...";
+  return Shown(Shortened(text, length));
 }
 
 std::string Tail(std::string_view text, size_t length) {
@@ -37,17 +35,11 @@ std::string Tail(std::string_view text, size_t length) {
   return "..." + Shown(text);
 }
 
-// The word at the finding's column, or without one its whole line.
-std::string_view WordAt(std::string_view text, const Location& at) {
-  size_t start = 0;
-  for (int line = 1; line < at.line && start < text.size(); ++start) {
-    line += EndsLine(text, start);
-  }
-  std::string_view row = text.substr(start);
-  row = row.substr(0, row.find_first_of(kLineEnds));
-  if (at.column == 0) return Trim(row);
-  row.remove_prefix(std::min<size_t>(at.column - 1, row.size()));
-  return row.substr(0, row.find_first_of(" \t", 1));
+// The word at `column` of the first line of `rest`, or without one that line.
+std::string_view WordAt(std::string_view rest, int column) {
+  rest = rest.substr(std::min<size_t>(std::max(column - 1, 0), rest.size()), kReach);
+  rest = rest.substr(0, rest.find_first_of(kLineEnds));
+  return column == 0 ? Trim(rest) : rest.substr(0, rest.find_first_of(" \t", 1));
 }
 
 // The four numbers of a box are what rewriting all of them would touch.
@@ -71,15 +63,6 @@ bool IsAboutBox(const Finding& finding) {
   return finding.object != nullptr && GroupOf(*finding.rule) == "boxes";
 }
 
-std::string_view MarkedPart(std::string_view text, const Finding& finding) {
-  const Span span = finding.span;
-  if (span.length == 0 || span.offset > text.size()) {
-    return WordAt(text, finding.at);
-  }
-  if (IsAboutBox(finding)) return NumbersOf(text, finding);
-  return text.substr(span.offset, span.length);
-}
-
 }  // namespace
 
 void PlaceAtNumbers(std::span<Finding> findings) {
@@ -101,12 +84,30 @@ void PlaceAtNumbers(std::span<Finding> findings) {
   }
 }
 
-std::optional<Excerpt> ExcerptOf(const Finding& finding,
-                                 const RunContext& context) {
+std::string_view Excerpts::MarkedPart(std::string_view text,
+                                      const Finding& finding) {
+  const Span span = finding.span;
+  if (span.length > 0 && span.offset <= text.size()) {
+    return IsAboutBox(finding) ? NumbersOf(text, finding)
+                               : text.substr(span.offset, span.length);
+  }
+  if (finding.at.path != path_ || finding.at.line < line_ ||
+      line_start_ > text.size()) {
+    path_ = finding.at.path;
+    line_ = 1;
+    line_start_ = 0;
+  }
+  for (; line_ < finding.at.line && line_start_ < text.size(); ++line_start_) {
+    line_ += EndsLine(text, line_start_);
+  }
+  return WordAt(text.substr(line_start_), finding.at.column);
+}
+
+std::optional<Excerpt> Excerpts::Of(const Finding& finding) {
   if (finding.at.line == 0) return std::nullopt;
   // A COCO file is large and has many findings, so it is read only once.
   const std::string spec =
-      finding.evidence == nullptr ? context.ReadText(finding.at.path) : "";
+      finding.evidence == nullptr ? context_.ReadText(finding.at.path) : "";
   const std::string_view text = finding.evidence == nullptr
                                     ? spec
                                     : finding.evidence->Text(finding.at.path);
@@ -115,17 +116,18 @@ std::optional<Excerpt> ExcerptOf(const Finding& finding,
   const std::string_view marked = MarkedPart(text, finding);
   const size_t start = marked.data() - text.data();
   std::string_view before = text.substr(0, start);
+  before.remove_prefix(start - std::min(start, kReach));
   before.remove_prefix(before.find_last_of(kLineEnds) + 1);
   before.remove_prefix(
       std::min(before.find_first_not_of(" \t"), before.size()));
   std::string_view after = text.substr(start + marked.size(), 2 * kMaxAround);
   after = after.substr(0, after.find_first_of(kLineEnds));
 
-  std::vector<std::string_view> lines = SplitLines(marked);
+  std::vector<std::string_view> lines = SplitLines(marked.substr(0, kReach));
   if (lines.size() > 1) std::ranges::transform(lines, lines.begin(), Trim);
   const std::string joined = fmt::format("{}", fmt::join(lines, " "));
   if (before.empty() && joined.empty() && after.empty()) return std::nullopt;
-  return Excerpt{LocationIn("", text, start).line, Tail(before, kMaxAround),
+  return Excerpt{finding.at.line, Tail(before, kMaxAround),
                  Head(joined, kMaxMarked), Head(after, kMaxAround)};
 }
 

@@ -106,8 +106,7 @@ std::string Card(const Finding& finding) {
       fmt::format(R"(<div class="card"><p><code>{}</code></p><p>{}</p>)",
                   Text(ToString(finding.at)), Text(finding.message));
   const RunContext disk;
-  if (const auto excerpt = ExcerptOf(
-          finding, finding.evidence ? finding.evidence->context : disk)) {
+  if (const auto excerpt = Excerpts(disk).Of(finding)) {
     html += fmt::format(
         "<pre>{}<mark>{}</mark>{}</pre>", EscapeHtml(excerpt->before),
         EscapeHtml(excerpt->marked), EscapeHtml(excerpt->after));
@@ -142,7 +141,7 @@ std::string Section(std::span<const Finding> group, size_t number,
 }
 
 Bar BarOf(std::string_view name, int64_t count) {
-  return {Printable(name), static_cast<double>(count), WithCommas(count)};
+  return {Printable(Shortened(name)), static_cast<double>(count), WithCommas(count)};
 }
 
 // The largest first; the tail becomes one bar.
@@ -164,9 +163,8 @@ std::string RankedChart(std::string title,
 
 std::string PositionChart(std::span<const Dataset* const> datasets) {
   constexpr int kCells = 24;
-  const auto cell = [](float low, float high, int side) {
-    return static_cast<int>(
-        std::clamp((low + high) / 2 / side * kCells, 0.f, kCells - 1.f));
+  const auto cell = [](float share) {
+    return static_cast<int>(std::clamp(share * kCells, 0.f, kCells - 1.f));
   };
   std::array<int64_t, size_t{kCells} * kCells> counts = {};
   for (const Dataset* dataset : datasets) {
@@ -174,9 +172,10 @@ std::string PositionChart(std::span<const Dataset* const> datasets) {
       const std::optional<Size> size = sample.size();
       for (const Object& object : sample.objects) {
         const Box box = sample.BoxOf(object);
-        if (!size || object.ignore || !std::isfinite(box.Area())) continue;
-        ++counts[cell(box.y_min, box.y_max, size->height) * kCells +
-                 cell(box.x_min, box.x_max, size->width)];
+        if (!size || object.ignore) continue;
+        const float x = (box.x_min + box.x_max) / 2 / size->width;
+        const float y = (box.y_min + box.y_max) / 2 / size->height;
+        if (std::isfinite(x + y)) ++counts[cell(y) * kCells + cell(x)];
       }
     }
   }

@@ -35,4 +35,10 @@ std::string Printable(std::string_view text) {
   return shown;
 }
 
+std::string Shortened(std::string_view text, size_t length) {
+  if (text.size() <= length) return std::string(text);
+  while (length > 0 && ContinuesCharacter(text[length])) --length;
+  return std::string(text.substr(0, length)) + "...";
+}
+
 }  // namespace ds

@@ -11,4 +11,9 @@ namespace ds {
 // "\x1b" and the like.
 std::string Printable(std::string_view text);
 
+// Whole characters of up to `length` bytes, and "..." for any rest.
+std::string Shortened(std::string_view text, size_t length = 120);
+
+inline bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
+
 }  // namespace ds

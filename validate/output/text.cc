@@ -30,7 +30,7 @@ size_t WidthOf(const std::string& text) {
 class TextWriter {
  public:
   TextWriter(const RunContext& context, TextStyle style, size_t places)
-      : context_(context), style_(style), places_(places) {}
+      : excerpts_(context), style_(style), places_(places) {}
 
   void WriteGroup(std::span<const Finding> group) {
     const Finding& first = group[0];
@@ -83,7 +83,7 @@ class TextWriter {
   }
 
   void WriteExcerpt(const Finding& finding) {
-    const std::optional<Excerpt> excerpt = ExcerptOf(finding, context_);
+    const std::optional<Excerpt> excerpt = excerpts_.Of(finding);
     if (!excerpt) return;
     const std::string margin = fmt::format("{:>6} |", excerpt->line);
     const std::string carets(std::max<size_t>(WidthOf(excerpt->marked), 1),
@@ -106,7 +106,7 @@ class TextWriter {
     }
   }
 
-  const RunContext& context_;
+  Excerpts excerpts_;
   const TextStyle style_;
   const size_t places_;
   std::string text_;

@@ -1,6 +1,7 @@
 #include "validate/specs/class_mapping.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/string_map.h"
@@ -68,12 +69,37 @@ void MatchKeys(const std::map<std::string, std::string>& mapping,
   }
 }
 
-int LabelOf(const SourceClass& source, const Experiment& experiment) {
-  if (!source.key) return kDropped;
-  const auto found = std::ranges::find(
-      experiment.classes, experiment.data.class_mapping.at(*source.key));
-  return found == experiment.classes.end() ? kDropped
-                                           : found - experiment.classes.begin();
+// The experiment's label for each of `classes`.
+std::vector<int> LabelsOf(const std::vector<SourceClass>& classes,
+                          const Experiment& experiment) {
+  StringMap<int> label_of;
+  for (int i = 0; i < std::ssize(experiment.classes); ++i)
+    label_of.emplace(experiment.classes[i], i);
+  std::vector<int> labels(classes.size(), kDropped);
+  for (size_t i = 0; i < classes.size(); ++i) {
+    if (!classes[i].key) continue;
+    const auto found =
+        label_of.find(experiment.data.class_mapping.at(*classes[i].key));
+    if (found != label_of.end()) labels[i] = found->second;
+  }
+  return labels;
+}
+
+void AddByName(std::vector<SourceClass> more, std::vector<SourceClass>& classes) {
+  std::map<std::pair<std::string, std::optional<std::string>>, size_t> places;
+  for (size_t i = 0; i < classes.size(); ++i)
+    places.emplace(std::pair(classes[i].name, classes[i].key), i);
+  for (SourceClass& each : more) {
+    if (each.boxes == 0) continue;
+    const auto [place, is_new] =
+        places.emplace(std::pair(each.name, each.key), classes.size());
+    if (is_new) {
+      classes.push_back(std::move(each));
+    } else {
+      classes[place->second].boxes += each.boxes;
+      classes[place->second].in_tao_shards |= each.in_tao_shards;
+    }
+  }
 }
 
 }  // namespace
@@ -82,10 +108,7 @@ void MapClasses(const Experiment& experiment, Dataset& dataset,
                 std::vector<SourceClass>& classes) {
   std::vector<SourceClass> own = CountClasses(dataset);
   MatchKeys(experiment.data.class_mapping, own);
-  std::vector<int> labels;
-  labels.reserve(own.size());
-  for (const SourceClass& each : own)
-    labels.push_back(LabelOf(each, experiment));
+  const std::vector<int> labels = LabelsOf(own, experiment);
   const int dont_care = labels.back();
   if (dont_care == kDropped) own.pop_back();
 
@@ -106,20 +129,7 @@ void MapClasses(const Experiment& experiment, Dataset& dataset,
     });
   }
   dataset.classes = experiment.classes;
-
-  for (SourceClass& each : own) {
-    if (each.boxes == 0) continue;
-    const auto known =
-        std::ranges::find_if(classes, [&](const SourceClass& other) {
-          return other.name == each.name && other.key == each.key;
-        });
-    if (known == classes.end()) {
-      classes.push_back(std::move(each));
-    } else {
-      known->boxes += each.boxes;
-      known->in_tao_shards |= each.in_tao_shards;
-    }
-  }
+  AddByName(std::move(own), classes);
 }
 
 Dataset AsConverted(const Experiment& experiment, Dataset labels,

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "formats/open_dataset.h"
-#include "validate/specs/experiment_data.h"
+#include "validate/merge.h"
 
 namespace ds {
 namespace {
@@ -69,7 +69,7 @@ MaybeDataset OpenKitti(const Field& block, SpecScope scope, SpecEvidence& spec,
   }
   if (!images || !labels) return std::nullopt;
 
-  SourceOptions options;
+  SourceOptions options = {.files = spec.files};
   if (scope == SpecScope::kListing)
     options.wanted = [](const Sample&) { return false; };
   absl::StatusOr<Dataset> dataset = OpenKittiFolders(*images, *labels, options);
@@ -86,22 +86,6 @@ MaybeDataset OpenKitti(const Field& block, SpecScope scope, SpecEvidence& spec,
   return *std::move(dataset);
 }
 
-// Gives `part` the class numbers of `whole`, which gains the classes it lacks.
-void Renumber(Dataset& part, Dataset& whole) {
-  std::vector<int> numbers;
-  for (const std::string& name : part.classes) {
-    numbers.push_back(std::ranges::find(whole.classes, name) -
-                      whole.classes.begin());
-    if (numbers.back() == std::ssize(whole.classes))
-      whole.classes.push_back(name);
-  }
-  for (Sample& sample : part.samples) {
-    for (Object& object : sample.objects) {
-      if (object.label >= 0) object.label = numbers[object.label];
-    }
-  }
-}
-
 MaybeDataset OpenCoco(const Field& block, SpecScope scope, SpecEvidence& spec,
                       NamedPaths& paths) {
   Root root(block, block["img_dir_names"], spec, paths);
@@ -114,8 +98,7 @@ MaybeDataset OpenCoco(const Field& block, SpecScope scope, SpecEvidence& spec,
     const auto file = root.Find(Kind::kFile, files[i]);
     complete &= images && file;
     if (!complete) continue;
-    ASSIGN_OR_RETURN(Dataset part, OpenCocoFile(*file, *images));
-    Renumber(part, whole);
+    ASSIGN_OR_RETURN(Dataset part, OpenCocoFile(*file, *images, {.files = spec.files}));
     AppendDataset(std::move(part), whole);
   }
   if (!complete) return std::nullopt;

@@ -20,8 +20,4 @@ absl::StatusOr<std::optional<Dataset>> OpenExperimentData(SpecEvidence& spec,
                                                           SpecScope scope,
                                                           NamedPaths& paths);
 
-// Moves the samples and problems of `part` to the end of `whole`. They must
-// have the same classes.
-void AppendDataset(Dataset part, Dataset& whole);
-
 }  // namespace ds

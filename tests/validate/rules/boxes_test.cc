@@ -201,6 +201,18 @@ TEST(BoxRules, FindOneFileInAnotherUnit) {
   EXPECT_THAT(BoxFindings(scene.Lint()), ElementsAre("box-units error"));
 }
 
+TEST(BoxRules, BlameNoUnitOrConventionOnLittleEvidence) {
+  Scene scene;
+  scene.Add("a", Kitti(0, 0, 1, 1));
+  EXPECT_THAT(BoxFindings(scene.Lint()), IsEmpty());
+  for (const int count : {19, 20}) {
+    std::string labels;
+    for (int i = 0; i < count; ++i) labels += Kitti(50 + 5 * i, 60, 20, 30);
+    scene.Add("a", labels);
+    EXPECT_EQ(scene.Lint().Of("box-convention").size(), count == 20);
+  }
+}
+
 TEST(BoxRules, NoticeLabelsOfAnotherScale) {
   const std::pair<float, std::string> cases[] = {
       {1, ""},

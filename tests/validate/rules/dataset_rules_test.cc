@@ -160,6 +160,8 @@ TEST(LayoutRules, JudgePaths) {
        kUnsafe},
       {train("set/images/train"), "error path-doubled", kSafe},
       {train("/path/to/pictures"), "error path-placeholder"},
+      {With(train("[images/train, path/to/images]"),
+            {{"path/to/images/f.jpg", ""}, {"path/to/labels/f.txt", kRows}}), ""},
       {With(train("t.txt"),
             {{"t.txt",
               "D:\\x\\images\\train\\a.jpg\nD:\\x\\images\\train\\b.jpg\n"
@@ -201,6 +203,10 @@ TEST(LayoutRules, JudgePairs) {
       {With(Coco(Json(Annotation(3, 2, 1))), {{"b.jpg", kRemoved}}),
        "error image-missing", kUnsafe},
       {With(listed, {{"t.txt", list}}), "warning image-unlisted"},
+      {With(listed, {{"t.txt", list + "./images/train/d.jpg"}}), ""},
+      {Coco(Json("", R"({"id": 1, "name": "cat"}, {"id": 2, "name": "dog"})",
+                 R"("id": 2, "file_name": "a.jpg")")),
+       "error stem-collision, note image-unlisted"},
       {Yolo({{"images/train/a.jpeg", ""}}), "error stem-collision"},
       {Yolo({{"images/val/a.jpg", ""}, {"labels/val/a.txt", kRows}}), ""},
       {Voc(Xml("<filename>a.jpg</filename>")), ""},
@@ -209,6 +215,7 @@ TEST(LayoutRules, JudgePairs) {
       {Voc(Xml("<filename>b.jpg</filename>")), "error voc-filename-mismatch"},
       {Yolo({{"images/train/a.jpg", pointer}, {"images/val/e.jpg", pointer}}),
        "error lfs-pointer"},
+      {Yolo({{"images/train/a.jpg", TestJpeg({64, 64}, 99) + pointer}}), ""},
   });
 }
 
@@ -244,7 +251,9 @@ TEST(LabelRules, JudgeSyntax) {
       {row("0 nan 0.5 0.2 0.2\n1 0.5 0.5 0.2 0.2"), "error label-bad-number",
        kUnsafe},
       {Voc(Xml("", "None")), "error label-bad-number", kUnsafe},
+      {row("1.0 5e-1 +.5 0.2 2E-1"), ""},
       {Yolo({}, cat), "error label-wrong-format"},
+      {Kitti(KittiRows("0"), cat), ""},
   });
 }
 
@@ -265,6 +274,9 @@ TEST(LabelRules, JudgeCoco) {
       {Coco(Json(Annotation(3, 2, 3))), "error coco-dangling-reference",
        kUnsafe},
       {Coco(Json(Annotation(0, 2, 1))), "note coco-annotation-id-zero", kSafe},
+      {Coco(Json(Annotation(3, 0, 1),
+                 R"({"id": 1, "name": "cat"}, {"id": 2, "name": "dog"})",
+                 R"("id": 0, "file_name": "b.jpg")")), ""},
   });
 }
 
@@ -287,6 +299,7 @@ TEST(ClassRules, JudgeIds) {
       {Yolo({}, "1 0.3 0.3 0.2 0.2\n2 0.7 0.7 0.3 0.3\n"),
        "error class-ids-one-based", kUnsafe},
       {Yolo({}, "1 0.3 0.3 0.2 0.2\n"), "warning class-unused"},
+      {Yolo({{"labels/train/a.txt", kRows}}, "1 0.3 0.3 0.2 0.2\n"), ""},
       {yaml("nc: 2\n"), ""},
       {yaml("nc: 80\nnames: [cat, dog]\n"), "error class-count-mismatch",
        kSafe},

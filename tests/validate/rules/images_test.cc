@@ -85,6 +85,17 @@ TEST_F(ImageRules, UnreadableImageIsSetAsideWithItsLabels) {
   EXPECT_EQ(folder_.Read("ImageSets/Main/train.txt"), "b\n");
 }
 
+TEST_F(ImageRules, ImagesThatOnlyLookAmissPass) {
+  WriteVoc(jpeg_.substr(0, jpeg_.size() - 2));  // Only the end marker is gone.
+  EXPECT_EQ(Found("image-truncated"), "");
+  WriteVoc(*EncodePng(SmoothPixels(kSize)));
+  EXPECT_EQ(Found("image-unreadable"), "");
+  WriteVoc(jpeg_);
+  folder_.Write("JPEGImages/b.JPEG", jpeg_);
+  folder_.Write("Annotations/b.xml", Voc(SizeTag(200, 100)));
+  EXPECT_EQ(Found("image-extension-mismatch"), "");
+}
+
 TEST_F(ImageRules, TruncationIsOneFindingEvenInADeepRun) {
   WriteVoc(jpeg_.substr(0, 3000));
   EXPECT_EQ(Found("image-truncated"),

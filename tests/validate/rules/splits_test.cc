@@ -144,6 +144,14 @@ TEST(SplitRules, WantBoxesOfEachClassOnBothSides) {
   }
 }
 
+TEST(SplitRules, PassABackgroundImageInValidation) {
+  Scene scene;
+  scene.Add("train/a", kCar);
+  scene.Add("val/b", "");
+  scene.Add("val/c", kCar);
+  EXPECT_THAT(SplitFindings(scene.Lint()), IsEmpty());
+}
+
 TEST(SplitRules, ReportSkewBeyondChance) {
   for (const int buses_in_val : {10, 45}) {
     Scene scene;

@@ -47,6 +47,16 @@ TEST(ConversionRules, RecordsWithoutAManifestAreComparedWithTheirLabels) {
             1);
 }
 
+TEST(ConversionRules, AnExtensionExcludesOnlyImagesThatHaveLabels) {
+  const SpecProject project;
+  project.WriteKitti();
+  const std::string spec = project.folder.Write("spec.txt", ConversionSpecText());
+  project.folder.Write("data/images/a.jpeg", TestJpeg({128, 96}, 1));
+  EXPECT_THAT(Lint(spec).Of("image-extension-excludes"), IsEmpty());
+  project.folder.Write("data/labels/a.txt", "");
+  EXPECT_EQ(Lint(spec).Of("image-extension-excludes").size(), 1);
+}
+
 TEST(ConversionRules, SpacesInAClassAreFixedInLabelsAndSpecs) {
   SpecProject project;
   project.data.classes[1] = "A B C D square";

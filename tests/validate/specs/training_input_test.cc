@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "examples/shapes/shapes.h"
 #include "tests/support/sample_specs.h"
 #include "tests/validate/specs/project.h"
 
@@ -165,6 +166,14 @@ TEST_F(TrainingInputTest, StopsWithAllFaultsAtOnce) {
        {"did you mean \"square\"?", "enable_qat", "not a multiple of 32"}) {
     EXPECT_THAT(said_, HasSubstr(cause));
   }
+}
+
+TEST_F(TrainingInputTest, StopsAtIdsThatHaveNoName) {
+  ASSERT_OK(WriteShapes(folder / "data", {.format = Format::kYolo}));
+  folder.Write("data/labels/shapes_00000.txt",
+               "-1 .3 .3 .2 .2\n90000 .7 .7 .2 .2\n0 3e38 .5 3e38 .2\n");
+  EXPECT_EQ(ExitCodeOf(Load(DsnetSpecText()).status()), 1);
+  EXPECT_THAT(said_, HasSubstr("the class id 90000 has no name"));
 }
 
 TEST_F(TrainingInputTest, MapsClassesAndKeepsIgnoreRegions) {

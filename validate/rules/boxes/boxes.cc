@@ -1,6 +1,7 @@
 #include "validate/rules/boxes/boxes.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "formats/labels/label_edits.h"
 
@@ -66,6 +67,8 @@ bool CanRewrite(const Evidence& evidence, const Object& object) {
 
 std::vector<TextEdit> Rewritten(const Evidence& evidence, const Sample& sample,
                                 const Object& object, const BoxValues& values) {
+  const auto is_finite = [](float value) { return std::isfinite(value); };
+  if (!std::ranges::all_of(values, is_finite)) return {};
   return RewriteBox(evidence.dataset.format, sample, object,
                     evidence.Text(sample.label_path), values);
 }

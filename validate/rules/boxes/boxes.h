@@ -45,6 +45,7 @@ std::string NameBox(const Evidence& evidence, const Object& object);
 // Whether the object's four numbers stand in a text file.
 bool CanRewrite(const Evidence& evidence, const Object& object);
 
+// Empty if nothing changes, or if the row cannot be written with `values`.
 std::vector<TextEdit> Rewritten(const Evidence& evidence, const Sample& sample,
                                 const Object& object, const BoxValues& values);
 

@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "validate/rules/boxes/boxes.h"
+#include "validate/rules/classes/usage.h"
 
 namespace ds {
 namespace {
@@ -55,17 +56,6 @@ void FindTwins(const Sample& sample, std::vector<Twins>& twins) {
   }
 }
 
-std::vector<int64_t> BoxesOfEachClass(const Dataset& dataset) {
-  std::vector<int64_t> counts(dataset.classes.size());
-  for (const Sample& sample : dataset.samples) {
-    for (const Object& object : sample.objects) {
-      if (static_cast<size_t>(object.label) < counts.size())
-        ++counts[object.label];
-    }
-  }
-  return counts;
-}
-
 void ReportDuplicate(const Evidence& evidence, const Twins& twins,
                      Reporter report) {
   const Object& a = *twins.first;
@@ -100,12 +90,12 @@ void CheckTwins(const Evidence& evidence, Reporter& report) {
       }
     }
   }
-  if (conflicts.empty()) return;
-  const std::vector<int64_t> boxes = BoxesOfEachClass(dataset);
   for (const auto& [labels, pairs] : conflicts) {
-    if (labels.first < 0 || labels.second >= std::ssize(boxes)) continue;
+    if (labels.first < 0 || labels.second >= std::ssize(dataset.classes)) continue;
     // Two classes that do it all the time are meant to.
-    const int64_t rarer = std::min(boxes[labels.first], boxes[labels.second]);
+    const ClassUsage& usage = evidence.Get<ClassUsage>();
+    const int64_t rarer =
+        std::min(usage.BoxesOf(labels.first), usage.BoxesOf(labels.second));
     if (std::ssize(pairs) >= std::max<int64_t>(5, rarer / 5)) continue;
     for (const Twins& twins : pairs) {
       report.As(kBoxClassConflict)
@@ -209,9 +199,7 @@ void CheckOutliers(const Evidence& evidence, Reporter& report) {
 extern const Rule kBoxDuplicate = {
     .name = "box-duplicate",
     .why =
-        "Two boxes of one class overlap by more than 95%, as after a double "
-        "save or a merge. "
-        "Only one of them can be matched, which caps recall.",
+        "Two boxes of one class overlap by more than 95%, as after a double save or a merge. Only one of them can be matched, which caps recall.",
     .hint = "remove one of the two",
     .severity = Severity::kWarning,
     .effect = Effect::kReport,
@@ -223,10 +211,7 @@ extern const Rule kBoxDuplicate = {
 extern const Rule kBoxClassConflict = {
     .name = "box-class-conflict",
     .why =
-        "Two boxes of different classes overlap by more than 95%, as when an "
-        "object is labelled "
-        "anew and its old box stays. Classes that share boxes regularly are "
-        "taken to mean it.",
+        "Two boxes of different classes overlap by more than 95%, as when an object is labelled anew and its old box stays. Classes that share boxes regularly are taken to mean it.",
     .hint = "remove the box whose class is wrong",
     .severity = Severity::kWarning,
     .effect = Effect::kReport,
@@ -235,11 +220,7 @@ extern const Rule kBoxClassConflict = {
 extern const Rule kBoxOutlier = {
     .name = "box-outlier",
     .why =
-        "The box's size or shape is six deviations, and at least four times, "
-        "from its class's "
-        "median. It takes 50 boxes of a class, leaves out boxes at the border, "
-        "and lists the "
-        "five worst.",
+        "The box's size or shape is six deviations, and at least four times, from its class's median. It takes 50 boxes of a class, leaves out boxes at the border, and lists the five worst.",
     .hint = "look at the box: `dslint --report` draws it",
     .severity = Severity::kNote,
     .effect = Effect::kReport,

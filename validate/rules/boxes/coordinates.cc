@@ -17,6 +17,12 @@ using Samples = std::vector<const Sample*>;
 // Another way to read an object's numbers, as a box in the frame.
 using Reading = std::function<Box(const WrittenBox&, Size frame)>;
 
+// What the numbers may be in place of what their format says.
+struct Rival {
+  std::string_view name;
+  Reading reading;
+};
+
 bool IsRelative(const WrittenBox& written) {
   return written.convention == Convention::kRelativeCenter;
 }
@@ -71,8 +77,11 @@ void OfferReading(Finding& finding, Samples samples, Reading reading) {
       for (const Object& object : sample->objects) {
         const BoxValues values = ValuesOf(reading(object.written, frame),
                                           object.written.convention, frame);
-        std::ranges::move(Rewritten(evidence, *sample, object, values),
-                          std::back_inserter(edits));
+        std::vector<TextEdit> row = Rewritten(evidence, *sample, object, values);
+        // A row that stayed behind could no longer be told from the others.
+        if (row.empty() && values != object.written.values)
+          return std::vector<TextEdit>();
+        std::ranges::move(row, std::back_inserter(edits));
       }
     }
     return edits;
@@ -103,11 +112,6 @@ bool HasOtherUnit(const Sample& sample) {
          });
 }
 
-struct Unit {
-  std::string_view name;
-  Reading reading;
-};
-
 Box Scaled(WrittenBox written, float x, float y, Size frame) {
   for (int i = 0; i < 4; ++i) written.values[i] *= i % 2 == 0 ? x : y;
   if (written.convention == Convention::kOneBasedCorners)
@@ -115,14 +119,14 @@ Box Scaled(WrittenBox written, float x, float y, Size frame) {
   return written.In(frame);
 }
 
-Unit GuessUnit(const Samples& samples) {
+Rival GuessUnit(const Samples& samples) {
   if (!IsRelative(FirstBox(*samples[0]).written)) {
     return {"shares of the image, where pixels are expected",
             [](const WrittenBox& box, Size frame) {
               return Scaled(box, frame.width, frame.height, frame);
             }};
   }
-  Unit percent = {"percentages, where shares from 0 to 1 are expected",
+  Rival percent = {"percentages, where shares from 0 to 1 are expected",
                   [](const WrittenBox& box, Size frame) {
                     return Scaled(box, 0.01, 0.01, frame);
                   }};
@@ -135,7 +139,7 @@ Unit GuessUnit(const Samples& samples) {
           }};
 }
 
-void OfferUnit(Finding& finding, const Samples& samples, const Unit& unit) {
+void OfferUnit(Finding& finding, const Samples& samples, const Rival& unit) {
   const bool sized = std::ranges::all_of(samples, [](const Sample* sample) {
     return sample->size() && FrameOf(*sample);
   });
@@ -150,7 +154,7 @@ bool CheckUnits(const Samples& samples, Reporter report) {
       samples, std::back_inserter(others),
       [](const Sample* sample) { return HasOtherUnit(*sample); });
   if (others.empty()) return false;
-  const Unit unit = GuessUnit(others);
+  const Rival unit = GuessUnit(others);
   if (others.size() < 0.9 * samples.size()) {
     for (const Sample* sample : others) {
       Finding& finding = report.On(*sample, FirstBox(*sample),
@@ -168,11 +172,6 @@ bool CheckUnits(const Samples& samples, Reporter report) {
   OfferUnit(finding.Count(boxes), others, unit);
   return true;
 }
-
-struct Rival {
-  std::string_view name;
-  Reading reading;
-};
 
 // The four numbers in pixels, whatever they mean.
 BoxValues InPixels(const WrittenBox& written, Size frame) {
@@ -212,7 +211,9 @@ std::vector<Rival> Rivals() {
        }}};
 }
 
-bool CheckConvention(const Samples& samples, Reporter report) {
+// Only if `samples` are all that have boxes is there a fix: the others would
+// keep the old convention, and no longer show it.
+bool CheckConvention(const Samples& samples, bool are_all, Reporter report) {
   const int64_t boxes = CountBoxes(samples);
   if (boxes < 20) return false;
   const double fitting = ShareThatFits(samples, &WrittenBox::In);
@@ -238,7 +239,7 @@ bool CheckConvention(const Samples& samples, Reporter report) {
           "{:.0f}% of {} do not fit their image, but do if read as \"{}\"",
           100 * (1 - fitting), Counted(boxes, "box", "boxes"), names));
   finding.Count(boxes);
-  if (rivals.size() == 1) OfferReading(finding, samples, rivals[0].reading);
+  if (rivals.size() == 1 && are_all) OfferReading(finding, samples, rivals[0].reading);
   return true;
 }
 
@@ -338,13 +339,13 @@ void Check(const Evidence& evidence, Reporter& report) {
   }
   if (CheckUnits(samples, report.As(kBoxUnits))) return;
   // Where a size is wrong or the photo is turned, other rules know the cause.
-  std::erase_if(samples, [](const Sample* sample) {
+  const size_t left_out = std::erase_if(samples, [](const Sample* sample) {
     const std::optional<Size> frame = FrameOf(*sample);
     return !frame || HasOtherUnit(*sample) ||
            sample->declared_size.value_or(*frame) != *frame ||
            (sample->header && sample->header->orientation >= 5);
   });
-  if (samples.empty() || CheckConvention(samples, report.As(kBoxConvention)))
+  if (samples.empty() || CheckConvention(samples, left_out == 0, report.As(kBoxConvention)))
     return;
   if (!IsRelative(FirstBox(*samples[0]).written)) CheckScales(samples, report);
 }
@@ -358,13 +359,7 @@ constexpr std::string_view kSymptoms =
 extern const Rule kBoxScaleMismatch = {
     .name = "box-scale-mismatch",
     .why =
-        "Images were resized or padded and their labels, which are in pixels, "
-        "were not. Every "
-        "box then frames the wrong pixels and mAP stays near 0. It is an error "
-        "where boxes run "
-        "past the right or bottom of a fifth of the images, and a warning "
-        "where hundreds of "
-        "them keep to the top left.",
+        "Images were resized or padded and their labels, which are in pixels, were not. Every box then frames the wrong pixels and mAP stays near 0. It is an error where boxes run past the right or bottom of a fifth of the images, and a warning where hundreds of them keep to the top left.",
     .hint =
         "go back to the original images and use `dsprep resize`, which moves "
         "the boxes too",
@@ -377,10 +372,7 @@ extern const Rule kBoxScaleMismatch = {
 extern const Rule kBoxUnits = {
     .name = "box-units",
     .why =
-        "YOLO's numbers are shares of the image, and those of KITTI, VOC and "
-        "COCO are pixels. In "
-        "the wrong unit, every box lies outside its image or is smaller than a "
-        "pixel.",
+        "YOLO's numbers are shares of the image, and those of KITTI, VOC and COCO are pixels. In the wrong unit, every box lies outside its image or is smaller than a pixel.",
     .hint = "convert the numbers, or export the labels again in this format",
     .severity = Severity::kError,
     .effect = Effect::kStop,
@@ -391,12 +383,7 @@ extern const Rule kBoxUnits = {
 extern const Rule kBoxConvention = {
     .name = "box-convention",
     .why =
-        "The four numbers mean something else than the format says, such as a "
-        "corner and a size "
-        "for two corners. Many still make a valid box, so the loss falls while "
-        "the model learns "
-        "wrong places. It takes 20 boxes, of which 15% fail as declared and "
-        "98% fit another way.",
+        "The four numbers mean something else than the format says, such as a corner and a size for two corners. Many still make a valid box, so the loss falls while the model learns wrong places. It takes 20 boxes, of which 15% fail as declared and 98% fit another way.",
     .hint =
         "mend the script that wrote the labels, and look at `dsprep preview`",
     .severity = Severity::kError,

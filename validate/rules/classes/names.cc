@@ -33,10 +33,6 @@ bool LabelsHoldNames(const Dataset& dataset) {
   return dataset.format == Format::kKitti || dataset.format == Format::kVoc;
 }
 
-bool Declares(const ClassList& list, std::string_view name) {
-  return std::ranges::count(list.entries, name, &ClassList::Entry::name) > 0;
-}
-
 // Renames a class wherever its name is written. Where labels hold ids and a
 // list has both names, merging would renumber classes, and is left to dsprep.
 std::optional<Fix> Rename(const Evidence& evidence, int label,
@@ -47,25 +43,27 @@ std::optional<Fix> Rename(const Evidence& evidence, int label,
       name.find_first_of("\"'\\") != name.npos) {
     return std::nullopt;
   }
+  const ClassUsage& usage = evidence.Get<ClassUsage>();
+  // A name that one list repeats has no one line to edit.
+  const auto places = usage.DeclarationsOf(old_name);
+  if (places.size() > dataset.class_lists.size()) return std::nullopt;
   Fix fix;
-  for (const ClassList& list : dataset.class_lists) {
-    for (const ClassList::Entry& entry : list.entries) {
-      if (entry.name != old_name) continue;
-      if (entry.source.length == 0) return std::nullopt;
-      if (!Declares(list, name)) {
-        fix.edits.push_back(
-            {list.path, entry.source.offset, entry.source.length, name});
-      } else if (LabelsHoldNames(dataset)) {
-        fix.edits.push_back(
-            RemoveLine(list.path, evidence.Text(list.path), entry.source));
-      } else {
-        return std::nullopt;
-      }
+  for (const ClassUsage::Declaration& place : places) {
+    const std::string& path = place.list->path;
+    if (place.source.length == 0) return std::nullopt;
+    const auto others = usage.DeclarationsOf(name);
+    if (std::ranges::find(others, place.list, &ClassUsage::Declaration::list) ==
+        others.end()) {
+      fix.edits.push_back({path, place.source.offset, place.source.length, name});
+    } else if (LabelsHoldNames(dataset)) {
+      fix.edits.push_back(RemoveLine(path, evidence.Text(path), place.source));
+    } else {
+      return std::nullopt;
     }
   }
   if (!LabelsHoldNames(dataset)) return fix;
-  fix.plan = [&evidence, label, name = std::move(name)] {
-    return Relabel(evidence, [&](const Sample&, const Object& object) {
+  fix.plan = [&evidence, &usage, label, name = std::move(name)] {
+    return Relabel(evidence, usage.SamplesOf(label), [&](const Object& object) {
       return object.label == label ? std::optional(name) : std::nullopt;
     });
   };

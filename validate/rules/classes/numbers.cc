@@ -9,73 +9,13 @@
 #include "formats/labels/label_edits.h"
 #include "formats/labels/text_file.h"
 #include "validate/rules/classes/usage.h"
+#include "validate/rules/common.h"
 
 namespace ds {
-
-ClassUsage::ClassUsage(const Evidence& evidence) {
-  for (const Sample& sample : evidence.dataset.samples) {
-    for (const Object& object : sample.objects) {
-      if (object.ignore && object.label == Object::kNoClass) continue;
-      Use& use = uses[object.label];
-      if (use.boxes == 0) use = {0, &sample, &object};
-      ++use.boxes;
-    }
-  }
-}
-
-int64_t ClassUsage::BoxesOf(int label) const {
-  const auto use = uses.find(label);
-  return use == uses.end() ? 0 : use->second.boxes;
-}
-
-Location ClassUsage::PlaceOf(int label, const Dataset& dataset) const {
-  for (const ClassList& list : dataset.class_lists) {
-    const auto entry = std::ranges::find(list.entries, dataset.classes[label],
-                                         &ClassList::Entry::name);
-    if (entry == list.entries.end()) continue;
-    return {list.path, static_cast<int>(entry->source.line)};
-  }
-  const auto use = uses.find(label);
-  if (use == uses.end()) return {dataset.root};
-  return Reporter::LabelLocation(*use->second.sample, use->second.object);
-}
-
-std::vector<TextEdit> Relabel(const Evidence& evidence,
-                              const std::function<std::optional<std::string>(
-                                  const Sample&, const Object&)>& relabel) {
-  std::vector<TextEdit> edits;
-  StringSet done;  // A label file may serve two splits.
-  for (const Sample& sample : evidence.dataset.samples) {
-    std::string text;
-    for (const Object& object : sample.objects) {
-      const std::optional<std::string> label = relabel(sample, object);
-      if (!label) continue;
-      if (text.empty()) {
-        if (!done.insert(sample.label_path).second) break;
-        text = evidence.context.ReadText(sample.label_path);
-      }
-      const std::vector<TextEdit> edit =
-          RewriteClass(evidence.dataset.format, sample, object, text, *label);
-      // Half a renumbering is worse than none.
-      if (edit.empty()) return {};
-      edits.push_back(edit[0]);
-    }
-  }
-  return edits;
-}
 
 extern const Rule kClassIdsOneBased;
 
 namespace {
-
-// "a, b, c and 4 more".
-std::string Listed(std::vector<std::string> items) {
-  constexpr size_t kShown = 8;
-  const size_t more = items.size() - std::min(items.size(), kShown);
-  items.resize(items.size() - more);
-  return fmt::format("{}{}", fmt::join(items, ", "),
-                     more > 0 ? fmt::format(" and {} more", more) : "");
-}
 
 // A row that was not read would keep its old id.
 bool AllRowsWereRead(const Dataset& dataset) {
@@ -98,34 +38,27 @@ void CheckIds(const Evidence& evidence, Reporter& report) {
     const ClassUsage::Use& last = uses.rbegin()->second;
     Finding& finding =
         report.As(kClassIdsOneBased)
-            .At(Reporter::LabelLocation(*last.sample, last.object),
+            .At(Reporter::LabelLocation(*last.samples[0], last.object),
                 "the ids run from 1 to {}, but the names from 0 to {}", count,
                 count - 1)
             .Underline(last.object->source);
     if (!AllRowsWereRead(dataset)) return;
     finding.Offer({.plan = [&evidence] {
-      return Relabel(evidence, [](const Sample&, const Object& object) {
+      const auto all = SamplesWhere(evidence.dataset, [](const Sample&) { return true; });
+      return Relabel(evidence, all, [](const Object& object) {
         return std::to_string(object.label - 1);
       });
     }});
     return;
   }
-  std::map<int, std::vector<const Sample*>> holders;
-  for (const Sample& sample : dataset.samples) {
-    for (const Object& object : sample.objects) {
-      if (object.ignore || (object.label >= 0 && object.label < count))
-        continue;
-      holders[object.label].push_back(&sample);
-    }
-  }
-  for (auto& [id, samples] : holders) {
-    const ClassUsage::Use& use = uses.at(id);
+  for (const auto& [id, use] : uses) {
+    if (id >= 0 && id < count) continue;
     report
-        .On(*use.sample, *use.object,
+        .On(*use.samples[0], *use.object,
             "the class id {} has no name: there {} {}", id,
             count == 1 ? "is" : "are", Counted(count, "class", "classes"))
         .Count(use.boxes)
-        .spoiled = std::move(samples);
+        .spoiled = use.samples;
   }
 }
 
@@ -134,22 +67,23 @@ void CheckIds(const Evidence& evidence, Reporter& report) {
 std::vector<TextEdit> RemapYolo(const Evidence& evidence,
                                 const ClassList& list) {
   const Dataset& dataset = evidence.dataset;
+  StringMap<size_t> id_of;
+  for (size_t i = 0; i < dataset.classes.size(); ++i)
+    id_of.emplace(dataset.classes[i], i);
   std::vector<std::string> ids;
   for (const ClassList::Entry& entry : list.entries) {
-    const auto found = std::ranges::find(dataset.classes, entry.name);
-    if (found == dataset.classes.end()) return {};
-    ids.push_back(std::to_string(found - dataset.classes.begin()));
+    const auto found = id_of.find(entry.name);
+    if (found == id_of.end()) return {};
+    ids.push_back(std::to_string(found->second));
   }
-  std::vector<TextEdit> edits =
-      Relabel(evidence,
-              [&](const Sample& sample,
-                  const Object& object) -> std::optional<std::string> {
-                if (FolderOf(sample.label_path) != FolderOf(list.path) ||
-                    static_cast<size_t>(object.label) >= ids.size()) {
-                  return std::nullopt;
-                }
-                return ids[object.label];
-              });
+  const auto beside = SamplesWhere(dataset, [&](const Sample& sample) {
+    return FolderOf(sample.label_path) == FolderOf(list.path);
+  });
+  std::vector<TextEdit> edits = Relabel(
+      evidence, beside, [&](const Object& object) -> std::optional<std::string> {
+        if (static_cast<size_t>(object.label) >= ids.size()) return std::nullopt;
+        return ids[object.label];
+      });
   if (edits.empty()) return {};
   edits.push_back({list.path, 0,
                    static_cast<uint32_t>(evidence.Text(list.path).size()),

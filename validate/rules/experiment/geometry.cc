@@ -56,7 +56,9 @@ std::vector<BoxAtInput> PlaceBoxes(const Experiment& experiment,
     for (const Object& object : sample.objects) {
       const Box box =
           Intersection(sample.BoxOf(object), WholeImage(*sample.size()));
-      if (object.ignore || box.Area() == 0) continue;
+      const bool has_class =
+          static_cast<size_t>(object.label) < experiment.classes.size();
+      if (object.ignore || !has_class || !(box.Area() > 0)) continue;
       boxes.push_back(
           {&sample, &object,
            !window ? fit.ToCanvas(box)
@@ -131,6 +133,7 @@ bool StopIfShrunkAway(const SpecEvidence& spec,
                       std::span<const BoxAtInput> boxes, Reporter& report) {
   constexpr float kLost = 5;
   constexpr float kKept = 10;
+  static constexpr float kMaxSide = 65536;
   Tally lost;
   std::vector<float> needs;  // The factor that would keep each lost box.
   for (const BoxAtInput& each : boxes) {
@@ -144,7 +147,8 @@ bool StopIfShrunkAway(const SpecEvidence& spec,
   std::ranges::sort(needs);
   const Size input = spec.experiment->input.size;
   const auto enlarged = [&](int side) -> int {
-    return std::ceil(side * needs[needs.size() * 9 / 10] / 32) * 32;
+    const float needed = side * needs[needs.size() * 9 / 10];
+    return std::ceil(std::min(kMaxSide, needed) / 32) * 32;
   };
   spec.Report(report, spec.at->width, "at {}, {} shrink to under {} px",
               ToString(input), lost.Text(), kLost)
@@ -289,7 +293,7 @@ void CheckCrowding(const SpecEvidence& spec, int cap, Reporter report) {
     most = std::max(most, count);
   }
   const Field top_k = spec.spec.root()["nms_config.top_k"];
-  if (crowded == 0 || !top_k.IsSet()) return;
+  if (crowded == 0 || fullest == nullptr || !top_k.IsSet()) return;
   Finding& finding = spec.Report(
       report, top_k, "{} more than {} objects, up to {}",
       Counted(crowded, "image has", "images have"), cap, WithCommas(most));

@@ -8,6 +8,7 @@
 #include "formats/dataset/classes.h"
 #include "formats/spec/parser.h"
 #include "validate/lint_specs.h"
+#include "validate/rules/common.h"
 
 namespace ds {
 
@@ -114,7 +115,6 @@ class MappingChecker {
   }
 
   void ReportUnmapped() {
-    constexpr size_t kListed = 8;
     std::ranges::stable_sort(unmapped_, std::greater(), &SourceClass::boxes);
     std::vector<std::string> listed;
     std::vector<TextEdit> edits;
@@ -122,7 +122,6 @@ class MappingChecker {
     for (const SourceClass* each : unmapped_) {
       boxes += each->boxes;
       const std::string name = SpecString(each->name);
-      if (listed.size() < kListed)
         listed.push_back(fmt::format("{} ({})", name, WithCommas(each->boxes)));
       for (TextEdit& edit : spec_.spec.Append(
                spec_.at->data,
@@ -135,13 +134,11 @@ class MappingChecker {
         }
       }
     }
-    if (unmapped_.size() > kListed)
-      listed.push_back(fmt::format("{} more", unmapped_.size() - kListed));
     Finding& finding = spec_.Report(
         report_, Mapping(), "{} dropped, since no key matches {}",
         matches_.empty() ? "every box is"
                          : Boxes(boxes) + (boxes == 1 ? " is" : " are"),
-        fmt::join(listed, ", "));
+        Listed(listed));
     finding.Count(unmapped_.size());
     if (matches_.empty()) finding.Grade(Severity::kError).Does(Effect::kStop);
     // A new class of the other detectors needs more than a mapping.

@@ -3,11 +3,13 @@
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/string_map.h"
 #include "formats/image/inspect.h"
 #include "formats/image/probe.h"
 #include "formats/labels/label_edits.h"
 #include "validate/lint_specs.h"
 #include "validate/rule.h"
+#include "validate/rules/common.h"
 #include "validate/shared_evidence.h"
 
 namespace ds {
@@ -19,12 +21,16 @@ constexpr int kMinSide = 10;
 constexpr float kLevelsOf8Bits = 255;
 constexpr float kLevelsOf16Bits = 65535;
 
-// Labels convert without pixels.
-void StopOnlyForPixels(const Problem&, Finding& finding) {
-  if (finding.evidence != nullptr && !finding.evidence->context.needs_images) {
-    finding.Does(Effect::kReport);
+// The label files that an image which can be read pairs with.
+struct LabelsInUse {
+  explicit LabelsInUse(const Evidence& evidence) {
+    for (const Sample& sample : evidence.dataset.samples) {
+      if (sample.header) paths.insert(sample.label_path);
+    }
   }
-}
+
+  StringSet paths;
+};
 
 void JudgeUnreadable(const Problem& problem, Finding& finding) {
   StopOnlyForPixels(problem, finding);
@@ -38,7 +44,9 @@ void JudgeUnreadable(const Problem& problem, Finding& finding) {
   if (evidence.dataset.format == Format::kCoco) return;
   Fix fix;
   for (const std::string& path : {sample->image.path, sample->label_path}) {
-    if (!path.empty()) fix.renames.push_back({path, path + ".excluded"});
+    if (path.empty() || evidence.Get<LabelsInUse>().paths.contains(path))
+      continue;
+    fix.renames.push_back({path, path + ".excluded"});
   }
   if (sample->listed_in >= 0) {
     fix.plan = [&evidence, sample] {
@@ -151,7 +159,7 @@ void CheckBlank(const Evidence& evidence, Reporter& report) {
 void CheckDepth(const SpecEvidence& spec, Reporter& report) {
   constexpr size_t kLookedAt = 8;
   constexpr float kMinLevels = 32;  // A 12-bit sensor's whole range gives 16.
-  if (spec.data == nullptr || spec.experiment->input.bit_depth > 8) return;
+  if (!spec.experiment || !spec.data || spec.experiment->input.bit_depth > 8) return;
   std::vector<const Sample*> deep;
   for (const Sample& sample : spec.data->dataset.samples) {
     if (sample.header && sample.header->bit_depth > 8) deep.push_back(&sample);

@@ -8,7 +8,7 @@
 #include "formats/dataset/fit.h"
 #include "formats/image/turn.h"
 #include "formats/labels/label_edits.h"
-#include "validate/rule.h"
+#include "validate/rules/boxes/boxes.h"
 
 namespace ds {
 
@@ -25,23 +25,17 @@ bool HoldsAllBoxes(Size frame, const Sample& sample) {
   });
 }
 
-// `box` in the object's own convention, whole if its numbers were.
-std::array<float, 4> AsWritten(const Box& box, const WrittenBox& old) {
-  std::array values = {box.x_min, box.y_min, box.x_max, box.y_max};
+// `box` in the object's own convention of pixels, whole if its numbers were.
+BoxValues AsWritten(const Box& box, const WrittenBox& old) {
   const bool was_whole = std::ranges::all_of(
       old.values, [](float value) { return value == std::round(value); });
-  const double unit = was_whole ? 1 : 100;
-  const auto round = [&](float& value) {
-    value = std::round(value * unit) / unit;
+  const auto rounded = [unit = was_whole ? 1.0 : 100.0](float value) -> float {
+    return std::round(value * unit) / unit;
   };
-  std::ranges::for_each(values, round);
-  for (int axis = 0; axis < 2; ++axis) {
-    if (old.convention == Convention::kOneBasedCorners) values[axis] += 1;
-    if (old.convention == Convention::kCornerAndSize) {
-      values[axis + 2] -= values[axis];
-    }
-  }
-  std::ranges::for_each(values, round);
+  const Box edges = {rounded(box.x_min), rounded(box.y_min), rounded(box.x_max),
+                     rounded(box.y_max)};
+  BoxValues values = ValuesOf(edges, old.convention, {});
+  std::ranges::transform(values, values.begin(), rounded);
   return values;
 }
 
@@ -56,7 +50,7 @@ Fix Reframe(const Evidence& evidence, const Sample& sample, BoxMove move = {}) {
     for (const Object& object : sample.objects) {
       const auto values = AsWritten(move(sample.BoxOf(object)), object.written);
       if (values == object.written.values) continue;
-      const auto more = RewriteBox(format, sample, object, text, values);
+      const auto more = Rewritten(evidence, sample, object, values);
       if (more.empty()) return std::vector<TextEdit>();
       edits.insert(edits.end(), more.begin(), more.end());
     }
@@ -135,7 +129,7 @@ void CheckMissing(const Evidence& evidence, Reporter& report) {
 
 enum class Frame { kUpright, kStored, kUnknown };
 
-Frame FrameOf(const Sample& sample) {
+Frame LabelledFrame(const Sample& sample) {
   const Size stored = sample.header->stored_size;
   const Size upright = sample.header->UprightSize();
   if (stored == upright) return Frame::kUnknown;
@@ -184,7 +178,7 @@ void CheckOrientation(const Evidence& evidence, Reporter& report) {
   bool has_stored = false;
   for (const Sample& sample : evidence.dataset.samples) {
     if (!sample.header || sample.header->orientation == 1) continue;
-    const Frame frame = FrameOf(sample);
+    const Frame frame = LabelledFrame(sample);
     has_upright |= frame == Frame::kUpright;
     has_stored |= frame == Frame::kStored;
     if (frame == Frame::kStored) ReportStoredFrame(evidence, sample, report);

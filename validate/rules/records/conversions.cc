@@ -68,8 +68,8 @@ void CheckShardCount(const SpecEvidence& spec, Reporter& report) {
   const auto* kitti = std::get_if<KittiConversion>(&spec.conversion->source);
   if (!kitti || !kitti->sequence_file.empty()) return;
   const int64_t images = std::ssize(spec.data->dataset.samples);
-  const auto held_out =
-      static_cast<int64_t>(images * double{kitti->validation_percent} / 100);
+  const double percent = std::clamp<double>(kitti->validation_percent, 0, 100);
+  const auto held_out = static_cast<int64_t>(images * percent / 100);
   const int64_t smallest =
       held_out > 0 ? std::min(held_out, images - held_out) : images;
   if (smallest <= 0 || smallest >= kitti->shards) return;

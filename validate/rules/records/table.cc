@@ -12,6 +12,7 @@
 #include "formats/records/shard_name.h"
 #include "formats/records/sources.h"
 #include "formats/records/tfrecord.h"
+#include "validate/rules/common.h"
 #include "validate/rules/records/conversions.h"
 #include "validate/rules/tables.h"
 
@@ -121,12 +122,6 @@ void OfferToHideOlderSets(const Problem&, Finding& finding) {
   if (!fix.renames.empty()) finding.Offer(std::move(fix));
 }
 
-void StopOnlyForImages(const Problem&, Finding& finding) {
-  if (finding.evidence != nullptr && !finding.evidence->context.needs_images) {
-    finding.Does(Effect::kReport);
-  }
-}
-
 const Rule kRecordsNoMatch = {
     .name = "records-no-match",
     .why =
@@ -198,13 +193,7 @@ const Rule kRecordsMixedRuns = {
 const Rule kRecordsStale = {
     .name = "records-stale",
     .why =
-        "Labels or images have changed since the conversion, and training "
-        "would use the old ones. Contents are compared, so a fresh checkout is "
-        "fine, and so are sources that are absent as a whole. New files in the "
-        "source's folders are a warning. TAO's shards, which have no manifest, "
-        "are "
-        "compared with their KITTI labels when the training spec and the "
-        "conversion spec are linted together.",
+        "Labels or images have changed since the conversion, and training would use the old ones. Contents are compared, so a fresh checkout is fine, and so are sources that are absent as a whole. New files in the source's folders are a warning. TAO's shards, which have no manifest, are compared with their KITTI labels when the training spec and the conversion spec are linted together.",
     .hint = "convert again with dsprep",
     .effect = Effect::kStop,
     .check_dataset = CheckStale,
@@ -220,7 +209,7 @@ const Rule kRecordImageMissing = {
         "name the folder that the conversion had as its root, or convert with "
         "dsprep, whose records hold the images",
     .effect = Effect::kStop,
-    .judge = StopOnlyForImages,
+    .judge = StopOnlyForPixels,
 };
 
 const Rule kRecordSchema = {

@@ -223,7 +223,7 @@ class Checker {
 
   void CheckWindow(const Field& block, const char* near, const char* far,
                    int size) {
-    const int extent = block[far].Int() - block[near].Int();
+    const int64_t extent = int64_t{block[far].Int()} - block[near].Int();
     if (!block[far].IsSet() || extent == size) return;
     Wrong(block[far],
           fmt::format("from {} to {} is {} pixels, but the input has {}", near,
@@ -404,9 +404,7 @@ extern const Rule kSpecUnsupported = {
 extern const Rule kInputSizeStride = {
     .name = "input-size-stride",
     .why =
-        "The network's grid must divide its input: by 32 for dsnet and YOLO, "
-        "and by "
-        "16 for DetectNet_v2 on a ResNet.",
+        "The network's grid must divide its input: by 32 for dsnet and YOLO, and by 16 for DetectNet_v2 on a ResNet.",
     .hint = "round the size",
     .effect = Effect::kStop,
     .unsafe_fix = "round to the nearest multiple",

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 #include "base/text.h"
 #include "formats/dataset/statistics.h"
+#include "validate/rules/common.h"
 #include "validate/rules/splits/splits.h"
 
 namespace ds {
@@ -15,21 +15,17 @@ namespace {
 // "car (12), bus (3) and 4 more", the commonest first.
 std::string ListClasses(std::vector<int> labels, const Dataset& dataset,
                         const Counts& counts) {
-  constexpr size_t kShown = 5;
   std::ranges::stable_sort(labels, std::greater(), [&](int label) {
     return counts.class_boxes[label];
   });
   std::vector<std::string> names;
-  for (const int label :
-       std::span(labels).first(std::min(labels.size(), kShown))) {
+  names.reserve(labels.size());
+  for (const int label : labels) {
     names.push_back(
         fmt::format("{} ({})", dataset.classes[label],
                     Counted(counts.class_boxes[label], "box", "boxes")));
   }
-  return fmt::format("{}{}", fmt::join(names, ", "),
-                     labels.size() > kShown
-                         ? fmt::format(" and {} more", labels.size() - kShown)
-                         : "");
+  return Listed(names, 5);
 }
 
 void CheckEmpty(const Evidence& evidence, const Statistics& statistics,
@@ -174,18 +170,15 @@ void Check(const Evidence& evidence, Reporter& report) {
 }
 
 constexpr std::string_view kStratify =
-    "split again with `dsprep --val-split`, which gives each class its share";
+    "split again with `dsprep convert --resplit --val-split 20`, which gives each class its share";
 
 }  // namespace
 
 extern const Rule kSplitEmpty = {
     .name = "split-empty",
     .why =
-        "Training or validation is declared but has no images, or no boxes, so "
-        "nothing can be "
-        "learned or measured. Where there is no validation split at all, "
-        "dstrain makes one.",
-    .hint = "hold images out with `dsprep --val-split 20`",
+        "Training or validation is declared but has no images, or no boxes, so nothing can be learned or measured. Where there is no validation split at all, dstrain makes one.",
+    .hint = "hold images out with `dsprep convert --val-split 20`",
     .severity = Severity::kError,
     .effect = Effect::kReport,
     .check_dataset = Check,
@@ -194,9 +187,7 @@ extern const Rule kSplitEmpty = {
 extern const Rule kSplitClassMissing = {
     .name = "split-class-missing",
     .why =
-        "A class that validation lacks is never measured. One that training "
-        "lacks is never "
-        "learned and drags the mean down, which is an error.",
+        "A class that validation lacks is never measured. One that training lacks is never learned and drags the mean down, which is an error.",
     .hint = kStratify,
     .severity = Severity::kWarning,
     .effect = Effect::kReport,
@@ -205,11 +196,7 @@ extern const Rule kSplitClassMissing = {
 extern const Rule kSplitSkewed = {
     .name = "split-skewed",
     .why =
-        "Validation is unlike training, as when sorted names are cut in two. A "
-        "class is at least "
-        "twice as common on one side, beyond five deviations of chance, or "
-        "boxes are 2.5 times "
-        "as large.",
+        "Validation is unlike training, as when sorted names are cut in two. A class is at least twice as common on one side, beyond five deviations of chance, or boxes are 2.5 times as large.",
     .hint = kStratify,
     .severity = Severity::kWarning,
     .effect = Effect::kReport,
