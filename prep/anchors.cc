@@ -70,11 +70,16 @@ std::string ListOf(std::span<const Shape> anchors) {
   return "[" + list + "]";
 }
 
-// Up to six anchors are for the two heads of YOLOv4-tiny; more are for three.
-void PrintSpecLines(std::span<const Shape> anchors) {
+// Each head gets as many. Up to six are for the two heads of YOLOv4-tiny, where
+// they can be. Returns 0 if they fit neither two heads nor three.
+int HeadsFor(int count) {
+  if (count % 2 == 0 && (count <= 6 || count % 3 != 0)) return 2;
+  return count % 3 == 0 ? 3 : 0;
+}
+
+void PrintSpecLines(std::span<const Shape> anchors, int heads) {
   constexpr std::array kGroups = {"big", "mid", "small"};
-  const size_t heads = anchors.size() <= 6 ? 2 : 3;
-  for (size_t head = 0; head < heads; ++head) {
+  for (int head = 0; head < heads; ++head) {
     const size_t count = anchors.size() / (heads - head);
     fmt::print("{}_anchor_shape: \"{}\"\n", kGroups[head],
                ListOf(anchors.last(count)));
@@ -95,7 +100,8 @@ absl::Status Run(const Sources& sources, const AnchorsRequest& request,
                              request.count, anchors.size()),
                     "ask for fewer with -n, or label more boxes");
   }
-  if (!request.label_folders.empty()) {
+  const int heads = HeadsFor(request.count);
+  if (!request.label_folders.empty() || heads == 0) {
     fmt::print("Anchors for the YOLO config, smallest first:\n");
     for (const Shape anchor : anchors) fmt::print("{}\n", PairOf(anchor));
     fmt::print("\n");
@@ -104,7 +110,8 @@ absl::Status Run(const Sources& sources, const AnchorsRequest& request,
   fmt::print("# {} at {}: mean IoU {:.2f}, {:.1f}% reach 0.5\n",
              Counted(std::ssize(shapes), "box", "boxes"),
              ToString(request.input), fit.mean_iou, 100 * fit.share_covered);
-  PrintSpecLines(anchors);
+  PrintSpecLines(anchors, heads);
+  if (heads == 0) Notice("For spec lines, give -n a multiple of 2 or 3");
   log.kpi = {{"k-means generated anchors", ListOf(anchors)}};
   return absl::OkStatus();
 }

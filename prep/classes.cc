@@ -6,25 +6,13 @@
 
 #include "base/string_map.h"
 #include "base/text.h"
+#include "formats/labels/text_file.h"
+#include "validate/merge.h"
 
 namespace ds {
 namespace {
 
 constexpr int kDropped = -1;
-
-// The index of each of `names` in `classes`, to which new ones are added.
-std::vector<int> Enrol(std::span<const std::string> names,
-                       std::vector<std::string>& classes) {
-  StringMap<int> known;
-  for (int i = 0; i < std::ssize(classes); ++i) known.emplace(classes[i], i);
-  std::vector<int> indices;
-  for (const std::string& name : names) {
-    const auto [entry, added] = known.emplace(name, classes.size());
-    if (added) classes.push_back(name);
-    indices.push_back(entry->second);
-  }
-  return indices;
-}
 
 // Ids that are out of range stay so, for the rules to find.
 int64_t Relabel(std::span<const int> new_labels, std::vector<Sample>& samples) {
@@ -72,7 +60,7 @@ absl::StatusOr<int64_t> MapClasses(std::span<const std::string> rules,
                                    std::span<Dataset> datasets) {
   if (rules.empty()) return 0;
   std::vector<std::string> classes;
-  for (const Dataset& dataset : datasets) Enrol(dataset.classes, classes);
+  for (const Dataset& dataset : datasets) std::ranges::copy(dataset.classes, std::back_inserter(classes));
 
   std::map<std::string, std::string> map;
   for (const std::string& rule : rules) {
@@ -87,7 +75,8 @@ absl::StatusOr<int64_t> MapClasses(std::span<const std::string> rules,
       return NoSuchClass("--map", from, classes);
     }
     if (map.emplace(from, to).first->second != to) {
-      return CannotRun("--map names '{}' twice, with different results", from);
+      return WithHint(CannotRun("--map names '{}' twice, with different results", from),
+                      "keep one of the two");
     }
   }
   int64_t dropped = 0;
@@ -100,21 +89,17 @@ absl::StatusOr<int64_t> MapClasses(std::span<const std::string> rules,
 }
 
 void Append(Dataset other, Dataset& dataset) {
-  Relabel(Enrol(other.classes, dataset.classes), other.samples);
-  if (dataset.category_ids.size() != dataset.classes.size()) {
-    dataset.category_ids.clear();
-  }
-  for (Sample& sample : other.samples) {
-    if (sample.listed_in >= 0) sample.listed_in += dataset.index_files.size();
-    dataset.samples.push_back(std::move(sample));
-  }
-  std::ranges::move(other.index_files, std::back_inserter(dataset.index_files));
-  std::ranges::move(other.stray_labels,
-                    std::back_inserter(dataset.stray_labels));
   std::ranges::move(other.unlisted_images,
                     std::back_inserter(dataset.unlisted_images));
   std::ranges::move(other.unlisted_labelled_images,
                     std::back_inserter(dataset.unlisted_labelled_images));
+  // Each source has been judged by itself.
+  other.problems.clear();
+  other.class_lists.clear();
+  AppendDataset(std::move(other), dataset);
+  if (dataset.category_ids.size() != dataset.classes.size()) {
+    dataset.category_ids.clear();
+  }
 }
 
 absl::Status NoSuchClass(std::string_view flag, const std::string& name,
@@ -125,9 +110,7 @@ absl::Status NoSuchClass(std::string_view flag, const std::string& name,
       *std::ranges::min_element(classes, {}, [&](const std::string& other) {
         return EditDistance(Folded(name), Folded(other));
       });
-  return WithHint(error, fmt::format("the nearest is '{}'; dsprep stats lists "
-                                     "them all",
-                                     nearest));
+  return WithHint(error, fmt::format("the nearest is {}; dsprep stats lists them all", Quoted(nearest)));
 }
 
 }  // namespace ds

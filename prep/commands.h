@@ -20,6 +20,7 @@ struct ConvertRequest {
   Resizing resizing;
   bool labels_only = false;
   double val_percent = 0;
+  bool resplit = false;  // Takes all splits for training first.
   uint64_t seed = 0;
   int shards = 0;       // For each split; 0 chooses by size.
   std::string command;  // As typed, for the manifest.

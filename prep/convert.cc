@@ -32,7 +32,7 @@ absl::StatusOr<Target> ChooseTarget(const std::vector<Dataset>& parts,
                                     const ConvertRequest& request) {
   const Format format = request.target.value_or(parts.front().format);
   if (format != Format::kRecords && request.shards > 0) {
-    return CannotRun("--shards is for records, and this writes {}",
+    return CannotRun("--shards is for records, and this writes {}: leave it out",
                      ToString(format));
   }
   if (format == Format::kRecords || request.resizing.IsAsked()) {
@@ -84,6 +84,9 @@ void RemoveOverlap(Input& input) {
 
 absl::Status SplitOffValidation(Dataset& dataset,
                                 const ConvertRequest& request) {
+  if (request.resplit) {
+    for (Sample& sample : dataset.samples) sample.split.clear();
+  }
   const int64_t before =
       std::ranges::count(dataset.samples, kValSplit, &Sample::split);
   const int64_t moved = HoldOut(dataset, request.val_percent, request.seed);
@@ -95,7 +98,7 @@ absl::Status SplitOffValidation(Dataset& dataset,
         "add images, or leave out --val-split");
   }
   if (before > 0) {
-    Notice("--val-split adds {} to the {} that val had",
+    Notice("--val-split adds {} to the {} that val had; --resplit would divide all anew",
            Counted(moved, "image"), WithCommas(before));
   }
   return absl::OkStatus();
@@ -175,7 +178,7 @@ absl::Status Write(Dataset& dataset, Target target,
                       WriterInto(output));
 }
 
-Summary Summarize(Format format, Input& input) {
+ConversionSummary Summarize(Format format, Input& input) {
   Losses losses = LossesOf(input.dataset, format);
   const bool drops_regions = losses.ignore_regions > 0;
   if (drops_regions) {
@@ -186,7 +189,7 @@ Summary Summarize(Format format, Input& input) {
   for (const Sample& sample : input.dataset.samples) {
     splits[sample.split].Add(sample);
   }
-  Summary summary = {.not_kept = std::move(losses.notes)};
+  ConversionSummary summary = {.not_kept = std::move(losses.notes)};
   for (const std::string_view name : {{}, kTrainSplit, kValSplit, kTestSplit}) {
     const auto found = splits.find(std::string(name));
     if (found == splits.end()) continue;
@@ -200,6 +203,9 @@ Summary Summarize(Format format, Input& input) {
 }  // namespace
 
 absl::Status Convert(const Sources& sources, const ConvertRequest& request) {
+  if (request.resplit && request.val_percent == 0) {
+    return CannotRun("--resplit needs --val-split, such as --val-split 20");
+  }
   Account mapped;
   ASSIGN_OR_RETURN(std::vector<Dataset> parts,
                    OpenEach(sources, Probe::kNone, mapped));
@@ -210,6 +216,7 @@ absl::Status Convert(const Sources& sources, const ConvertRequest& request) {
 
   GateOptions gate = sources.gate;
   gate.mended_by_command.emplace_back("image-extension-mismatch");
+  if (request.resplit) gate.mended_by_command.emplace_back("split-*");
   if (request.val_percent > 0) {
     gate.mended_by_command.emplace_back("split-empty");
     // RemoveOverlap mends all but an overlap of val and test.
@@ -233,8 +240,8 @@ absl::Status Convert(const Sources& sources, const ConvertRequest& request) {
       EstimateBytes(input.dataset, target, request.resizing)));
   RETURN_IF_ERROR(Write(input.dataset, target, request, *output));
   // Counting and freeing the samples fits into the wait for the disk.
-  std::future<Summary> counted = std::async(std::launch::async, [&] {
-    Summary summary = Summarize(target.format, input);
+  std::future<ConversionSummary> counted = std::async(std::launch::async, [&] {
+    ConversionSummary summary = Summarize(target.format, input);
     input.dataset.samples.clear();
     return summary;
   });

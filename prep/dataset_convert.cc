@@ -3,16 +3,19 @@
 #include <numeric>
 
 #include "base/console.h"
+#include "base/files.h"
 #include "base/output.h"
 #include "base/paths.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "formats/labels/dataset_writer.h"
+#include "formats/labels/text_file.h"
 #include "formats/records/reader.h"
 #include "formats/status_log.h"
 #include "prep/classes.h"
 #include "prep/commands.h"
 #include "prep/folds.h"
+#include "validate/output/printable.h"
 #include "validate/training_input.h"
 
 namespace ds {
@@ -43,7 +46,7 @@ void SpellAsTao(Dataset& dataset) {
   RenameClasses(dataset, [&](const std::string& name) {
     std::string spelled = LowerCase(name);
     if (dataset.format == Format::kCoco) std::erase(spelled, ' ');
-    if (spelled != name) Notice("The class '{}' becomes '{}'", name, spelled);
+    if (spelled != name) Notice("The class {} becomes {}", Quoted(name), Quoted(spelled));
     return spelled;
   });
 }
@@ -113,8 +116,10 @@ absl::Status Write(const Job& job, const ConvertRequest& request) {
   const Dataset& dataset = job.input.dataset;
   const std::string prefix(NameOf(request.output));
   const std::vector<ShardPlan> shards = PlanShards(prefix, job);
-  if (shards.empty())
-    return BadInput({dataset.root}, "no image is left to write");
+  if (shards.empty()) {
+    return WithHint(BadInput({dataset.root}, "no image is left to write"),
+                    "check the spec's sequence file and sample_modifier_config");
+  }
   if (shards[0].name.empty()) {
     return CannotRun("-o {} is a folder; end it with a name for the shard",
                      request.output);
@@ -143,7 +148,7 @@ absl::Status Write(const Job& job, const ConvertRequest& request) {
   return output->Publish();
 }
 
-void Report(const Job& job, Summary summary, StatusLog& log) {
+void Report(const Job& job, ConversionSummary summary, StatusLog& log) {
   const Dataset& dataset = job.input.dataset;
   std::map<std::string, int64_t> class_boxes;
   int64_t images = 0;
@@ -162,7 +167,7 @@ void Report(const Job& job, Summary summary, StatusLog& log) {
 
   Table table = {{"class", "boxes"}};
   for (const auto& [name, count] : class_boxes) {
-    table.push_back({name, WithCommas(count)});
+    table.push_back({Printable(Shortened(name)), WithCommas(count)});
     log.categorical["num_objects"].emplace_back(name, count);
   }
   log.kpi = {{"num_images", images}};
@@ -173,6 +178,11 @@ void Report(const Job& job, Summary summary, StatusLog& log) {
 
 absl::Status Run(const TaoRequest& tao, const GateOptions& gate,
                  const ConvertRequest& request, StatusLog& log) {
+  if (!IsFile(tao.spec)) {
+    return WithHint(BadInput({tao.spec}, "there is no such file"),
+                    "-d names a conversion spec; a dataset without one is for "
+                    "`dsprep convert SRC -o DIR --to rec`");
+  }
   ASSIGN_OR_RETURN(
       const Conversion conversion,
       LoadConversion({.path = tao.spec, .mounts = tao.mounts, .gate = gate}));

@@ -1,5 +1,6 @@
 #include "prep/flags.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/command_line.h"
@@ -120,11 +121,27 @@ void AddTaoFlags(CLI::App& command) {
   command.add_option("--gpu_index")->expected(1, 64)->group("");
 }
 
+absl::Status NoSuchCommand(const std::string& word) {
+  return WithHint(CannotRun("there is no command {}", word),
+                  "`dsprep convert SRC -o DIR --to FORMAT` writes any format, "
+                  "and `dsprep --help` lists the other commands; dslint checks "
+                  "and dstrain trains");
+}
+
+// What is wrong with the flags, and how the command is called.
+std::string DescribeMisuse(const CLI::App* app, const CLI::Error& error) {
+  const std::vector<CLI::App*> chosen = app->get_subcommands();
+  if (chosen.empty()) return CLI::FailureMessage::simple(app, error);
+  return fmt::format("dsprep: {}\n{}\n`dsprep {} --help` lists its flags.\n",
+                     error.what(), chosen[0]->get_footer(), chosen[0]->get_name());
+}
+
 class Dsprep {
  public:
   Dsprep() {
     AddCommonFlags(app_);
     app_.require_subcommand(0, 1);
+    app_.failure_message(DescribeMisuse);
     app_.footer(
         "Examples:\n"
         "  dsprep voc2rec dataset/ -o rec/ --resize 608x608 --val-split 20\n"
@@ -155,7 +172,15 @@ class Dsprep {
         (arguments[0] == "dataset_convert" || arguments[0] == "kmeans")) {
       ExpandAbbreviations(*app_.get_subcommand(arguments[0]), arguments);
     }
+    const std::string first = arguments.empty() ? "" : arguments[0];
+    const bool is_known =
+        first.empty() || first[0] == '-' ||
+        std::ranges::any_of(actions_, [&](const auto& action) {
+          return action.first->get_name() == first;
+        });
+    if (!is_known) arguments.clear();
     return ParseAndRun(app_, std::move(arguments), [&] {
+      if (!is_known) return NoSuchCommand(first);
       const std::vector<CLI::App*> chosen = app_.get_subcommands();
       if (chosen.empty()) return CannotRun("name a command\n\n{}", app_.help());
       return actions_[chosen[0]]();
@@ -193,7 +218,7 @@ class Dsprep {
   }
 
   // What every conversion takes.
-  void AddWriting(CLI::App& command, const std::string& size_flag) {
+  void AddWriting(CLI::App& command) {
     AddSkipInvalid(command);
     AddChoice<Unlabelled>(
         command, "--unlabelled", sources_.gate.unlabelled,
@@ -201,7 +226,7 @@ class Dsprep {
         "What an image with no label file is")
         ->group("Reading");
     Resizing& resizing = convert_.resizing;
-    CLI::Option* size = AddSize(command, size_flag, resizing.size,
+    CLI::Option* size = AddSize(command, "--resize,--size", resizing.size,
                                 "Fit images and boxes to this size");
     AddFit(command, resizing.mode)->needs(size);
     AddCount(command, "--max-side", resizing.max_side, 1, 100'000,
@@ -212,12 +237,11 @@ class Dsprep {
     AddSeed(command, convert_.seed);
   }
 
-  void AddFolderOutput(CLI::App& command,
-                       const std::string& size_flag = "--resize") {
+  void AddFolderOutput(CLI::App& command) {
     AddText(command, "-o,--output", convert_.output, "DIR",
             "A new folder, or an earlier output to replace")
         ->required();
-    AddWriting(command, size_flag);
+    AddWriting(command);
     command
         .add_option_function<std::string>(
             "--val-split",
@@ -226,6 +250,8 @@ class Dsprep {
             },
             "Move this much of the training split to val")
         ->type_name("PERCENT");
+    command.add_flag("--resplit", convert_.resplit,
+                     "First pool all splits, test too, for --val-split");
     AddCount(command, "--shards", convert_.shards, 1, 99'999,
              "Of records, for each split (default: one for 256 MB)");
   }
@@ -269,7 +295,7 @@ class Dsprep {
     if (format != Format::kKitti) return;
     paths->required(false);
     AddConversionSpec(command)->excludes(paths)->excludes(
-        "--val-split", "--shards", "--map", "--from", "--images", "--labels",
+        "--val-split", "--resplit", "--shards", "--map", "--from", "--images", "--labels",
         "--names", "--voc-origin");
   }
 
@@ -293,7 +319,7 @@ class Dsprep {
           return CannotRun("resize needs --size WxH or --max-side N");
         });
     AddSources(command);
-    AddFolderOutput(command, "--size");
+    AddFolderOutput(command);
   }
 
   void AddStats() {
@@ -353,7 +379,7 @@ class Dsprep {
             "What the shards' paths start with")
         ->required();
     AddConversionSpec(command)->required();
-    AddWriting(command, "--resize");
+    AddWriting(command);
   }
 
   void AddKmeans() {

@@ -4,15 +4,19 @@
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <stdexcept>
 
 #include "base/paths.h"
 #include "base/random.h"
 #include "base/string_map.h"
 #include "base/text.h"
 #include "formats/dataset/split.h"
+#include "formats/labels/text_file.h"
 
 namespace ds {
 namespace {
+
+constexpr int64_t kMaxSequenceBytes = 64'000'000;
 
 using Sequences = std::map<std::string, std::vector<std::string>>;
 
@@ -39,16 +43,22 @@ Folds RandomFolds(const KittiConversion& kitti, uint64_t seed,
 }
 
 absl::StatusOr<Sequences> ReadSequences(const std::string& path) {
-  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path));
+  using Event = nlohmann::json::parse_event_t;
+  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, kMaxSequenceBytes));
+  const auto refuse_nesting = [](int depth, Event event, nlohmann::json&) {
+    if (event == (depth == 0 ? Event::array_start : Event::object_start) || depth > 2) {
+      throw std::domain_error("nested");
+    }
+    return true;
+  };
   absl::Status error;
   try {
-    return nlohmann::json::parse(text).get<Sequences>();
+    return nlohmann::json::parse(text, refuse_nesting).get<Sequences>();
   } catch (const nlohmann::json::parse_error& cause) {
     const size_t offset = std::min(cause.byte - 1, text.size());
     error = BadInput(LocationIn(path, text, offset), "this is not valid JSON");
-  } catch (const nlohmann::json::exception&) {
-    error =
-        BadInput({path}, "expected a list of quoted names for each sequence");
+  } catch (const std::exception&) {
+    error = BadInput({path}, "expected a list of quoted names for each sequence");
   }
   return WithHint(error, R"(write {"drive_1": ["000000", "000001"], ...})");
 }
@@ -69,8 +79,8 @@ absl::StatusOr<Folds> SequenceFolds(const KittiConversion& kitti,
       if (first == i) continue;
       return WithHint(
           BadInput({kitti.sequence_file},
-                   "the frame '{}' is in the sequences '{}' and '{}'", frame,
-                   sequences[first]->first, sequences[i]->first),
+                   "the frame {} is in the sequences {} and {}", Quoted(frame),
+                   Quoted(sequences[first]->first), Quoted(sequences[i]->first)),
           "list each frame once, or it may be trained and validated on");
     }
   }
@@ -89,9 +99,9 @@ absl::StatusOr<Folds> SequenceFolds(const KittiConversion& kitti,
   if (std::ssize(sequence_of) >
       input.account.images_read - std::ssize(samples)) {
     return WithHint(BadInput({kitti.sequence_file},
-                             "no image was found for {}, such as '{}'",
+                             "no image was found for {}, such as {}",
                              Counted(std::ssize(sequence_of), "frame"),
-                             std::ranges::min_element(sequence_of)->first),
+                             Quoted(std::ranges::min_element(sequence_of)->first)),
                     "name each frame as its image file, without the extension");
   }
   return folds;

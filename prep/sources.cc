@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/console.h"
 #include "base/files.h"
@@ -11,10 +12,44 @@
 #include "formats/image/probe.h"
 #include "formats/labels/layout/folder_names.h"
 #include "prep/classes.h"
+#include "validate/lint_specs.h"
 #include "validate/linter.h"
+#include "validate/rules/tables.h"
 
 namespace ds {
 namespace {
+
+bool IsMisread(const absl::StatusOr<Dataset>& dataset) {
+  return !dataset.ok() || std::ranges::count(dataset->problems, std::string_view("label-wrong-format"),
+                                             &Problem::rule) > 0;
+}
+
+// As OpenDataset, but it knows the slips that people make with dsprep.
+absl::StatusOr<Dataset> OpenSource(const std::string& path,
+                                   SourceOptions options) {
+  absl::StatusOr<Dataset> dataset = OpenDataset(path, options);
+  if (!IsMisread(dataset)) return dataset;
+  if (IsFile(path) && IsSpecFile(path)) {
+    return WithHint(BadInput({path}, "this is a spec, not a dataset"),
+                    "name the dataset's folder. A conversion spec is for "
+                    "`dsprep dataset_convert -d SPEC -o PREFIX`, and any other "
+                    "for dstrain");
+  }
+  if (absl::IsNotFound(dataset.status()) && HintOf(dataset.status()).empty()) {
+    return WithHint(dataset.status(), "correct the path");
+  }
+  const std::optional<Format> asked = std::exchange(options.format, {});
+  if (!asked) return dataset;
+  const absl::StatusOr<Dataset> found = OpenDataset(path, options);
+  if (IsMisread(found) || found->format == *asked) return dataset;
+  return WithHint(
+      BadInput({path}, "this dataset is {}, not {}", ToString(found->format),
+               ToString(*asked)),
+      found->format == Format::kRecords
+          ? "read it with `dsprep convert`, and without --from"
+          : fmt::format("read it with `dsprep {0}2rec`, or with --from {0}",
+                        ToString(found->format)));
+}
 
 // TAO's shards have folds and no splits. Its samples validate on fold 0.
 void SplitByFold(Dataset& dataset) {
@@ -94,10 +129,12 @@ void ReadSizes(Dataset& dataset) {
 }
 
 // One source's training image can be another's validation image.
-absl::Status AdmitSplits(const RunContext& context, const GateOptions& gate,
+absl::Status AdmitSplits(const RunContext& context, GateOptions gate,
                          Input& input) {
   ASSIGN_OR_RETURN(Settings settings, FindSettings(input.dataset.root));
-  settings.select = {"splits"};
+  for (const RuleGroup& group : RuleGroups()) {
+    if (group.name != "splits") gate.mended_by_command.emplace_back(group.name);
+  }
   Linter linter(std::move(settings), context);
   Evidence& evidence = linter.CheckDataset(std::move(input.dataset));
   ASSIGN_OR_RETURN(Account account, Admit(linter, gate));
@@ -144,9 +181,9 @@ absl::StatusOr<std::vector<Dataset>> OpenEach(const Sources& sources,
   StringSet seen;
   for (const std::string& path : sources.paths) {
     if (!seen.insert(RealPath(path)).second) {
-      return CannotRun("the source {} is named twice", path);
+      return WithHint(CannotRun("the source {} is named twice", path), "name it once");
     }
-    ASSIGN_OR_RETURN(parts.emplace_back(), OpenDataset(path, options));
+    ASSIGN_OR_RETURN(parts.emplace_back(), OpenSource(path, options));
     SplitByFold(parts.back());
     if (sources.paths.size() > 1) SplitByName(path, parts.back());
   }

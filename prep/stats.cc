@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/string_map.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "formats/dataset/statistics.h"
 #include "prep/commands.h"
+#include "validate/output/printable.h"
 
 namespace ds {
 namespace {
@@ -23,22 +25,25 @@ Splits InOrder(const Statistics& statistics) {
 
 void PrintJson(const Dataset& dataset, const Statistics& statistics) {
   using Json = nlohmann::ordered_json;
-  Json classes = Json::object();
+  // A name may be declared twice. Json would search all keys for each.
+  Json::object_t classes;
+  StringMap<int64_t> boxes;
   for (size_t i = 0; i < dataset.classes.size(); ++i) {
-    // A name may be declared twice.
-    const std::string& name = dataset.classes[i];
-    classes[name] =
-        classes.value(name, int64_t{0}) + statistics.total.class_boxes[i];
+    boxes[dataset.classes[i]] += statistics.total.class_boxes[i];
+  }
+  for (const std::string& name : dataset.classes) {
+    if (const auto entry = boxes.extract(name)) classes.emplace_back(name, entry.mapped());
   }
   Json splits = Json::object();
   for (const auto& [name, counts] : InOrder(statistics)) {
     splits[name] = counts->images;
   }
-  const Json json = {{"images", statistics.total.images},
+  Json json = {{"images", statistics.total.images},
                      {"boxes", statistics.total.boxes},
                      {"ignored", statistics.total.ignored},
-                     {"classes", classes},
+                     {"classes", Json::object()},
                      {"splits", splits}};
+  json["classes"].swap(classes);
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
@@ -72,7 +77,7 @@ void PrintClasses(const Dataset& dataset, const Statistics& statistics) {
   for (const auto& split : splits) table[0].push_back(split.first);
   for (size_t i = 0; i < dataset.classes.size(); ++i) {
     auto& row = table.emplace_back();
-    row = {dataset.classes[i], WithCommas(total.class_images[i]),
+    row = {Printable(Shortened(dataset.classes[i])), WithCommas(total.class_images[i]),
            WithCommas(total.class_boxes[i])};
     for (const auto& split : splits) {
       row.push_back(WithCommas(split.second->class_boxes[i]));

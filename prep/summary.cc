@@ -5,6 +5,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
+#include "validate/output/printable.h"
 
 namespace ds {
 namespace {
@@ -13,7 +14,7 @@ void PrintUnread(const std::vector<std::string>& files, std::string_view kind,
                  std::string_view why) {
   if (files.empty()) return;
   fmt::print("Not read: {} {} ({}{})\n", Counted(std::ssize(files), kind), why,
-             files.front(), files.size() > 1 ? ", ..." : "");
+             Printable(files.front()), files.size() > 1 ? ", ..." : "");
 }
 
 }  // namespace
@@ -24,7 +25,7 @@ void Written::Add(const Sample& sample) {
   for (const Object& object : sample.objects) ignore_regions += object.ignore;
 }
 
-void PrintSummary(const Input& input, const Summary& summary) {
+void PrintSummary(const Input& input, const ConversionSummary& summary) {
   const Account& account = input.account;
   Table table = {{"", "images", "boxes"}};
   const auto row = [&](const std::string& title, int64_t images,

@@ -20,12 +20,12 @@ struct Written {
   void Add(const Sample& sample);
 };
 
-struct Summary {
+struct ConversionSummary {
   std::vector<Written> parts;
   Written repeated;                   // Extra copies, which `parts` include.
   std::vector<std::string> not_kept;  // What the target cannot hold.
 };
 
-void PrintSummary(const Input& input, const Summary& summary);
+void PrintSummary(const Input& input, const ConversionSummary& summary);
 
 }  // namespace ds

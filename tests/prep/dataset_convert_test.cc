@@ -121,6 +121,7 @@ TEST_F(DatasetConvert, DealsSequencesOutLongestFirst) {
   for (const auto& [json, cause] : std::map<std::string, std::string>{
            {"{\n\"a\": [,]}", "sequences.json:2:7"},
            {R"({"a": [1]})", "quoted names"},
+           {R"({"a": )" + std::string(100'000, '['), "quoted names"},
            {R"({"a": ["shapes_00000", "gone"]})", "such as 'gone'"},
            {R"({"a": ["x"], "b": ["x"]})", "sequences 'a' and 'b'"},
        }) {
