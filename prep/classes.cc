@@ -60,7 +60,8 @@ absl::StatusOr<int64_t> MapClasses(std::span<const std::string> rules,
                                    std::span<Dataset> datasets) {
   if (rules.empty()) return 0;
   std::vector<std::string> classes;
-  for (const Dataset& dataset : datasets) std::ranges::copy(dataset.classes, std::back_inserter(classes));
+  for (const Dataset& dataset : datasets)
+    std::ranges::copy(dataset.classes, std::back_inserter(classes));
 
   std::map<std::string, std::string> map;
   for (const std::string& rule : rules) {
@@ -75,8 +76,9 @@ absl::StatusOr<int64_t> MapClasses(std::span<const std::string> rules,
       return NoSuchClass("--map", from, classes);
     }
     if (map.emplace(from, to).first->second != to) {
-      return WithHint(CannotRun("--map names '{}' twice, with different results", from),
-                      "keep one of the two");
+      return WithHint(
+          CannotRun("--map names '{}' twice, with different results", from),
+          "keep one of the two");
     }
   }
   int64_t dropped = 0;
@@ -110,7 +112,9 @@ absl::Status NoSuchClass(std::string_view flag, const std::string& name,
       *std::ranges::min_element(classes, {}, [&](const std::string& other) {
         return EditDistance(Folded(name), Folded(other));
       });
-  return WithHint(error, fmt::format("the nearest is {}; dsprep stats lists them all", Quoted(nearest)));
+  return WithHint(error,
+                  fmt::format("the nearest is {}; dsprep stats lists them all",
+                              Quoted(nearest)));
 }
 
 }  // namespace ds

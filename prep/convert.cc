@@ -32,8 +32,9 @@ absl::StatusOr<Target> ChooseTarget(const std::vector<Dataset>& parts,
                                     const ConvertRequest& request) {
   const Format format = request.target.value_or(parts.front().format);
   if (format != Format::kRecords && request.shards > 0) {
-    return CannotRun("--shards is for records, and this writes {}: leave it out",
-                     ToString(format));
+    return CannotRun(
+        "--shards is for records, and this writes {}: leave it out",
+        ToString(format));
   }
   if (format == Format::kRecords || request.resizing.IsAsked()) {
     if (!request.labels_only) return Target{format, true};
@@ -98,8 +99,10 @@ absl::Status SplitOffValidation(Dataset& dataset,
         "add images, or leave out --val-split");
   }
   if (before > 0) {
-    Notice("--val-split adds {} to the {} that val had; --resplit would divide all anew",
-           Counted(moved, "image"), WithCommas(before));
+    Notice(
+        "--val-split adds {} to the {} that val had; --resplit would divide "
+        "all anew",
+        Counted(moved, "image"), WithCommas(before));
   }
   return absl::OkStatus();
 }

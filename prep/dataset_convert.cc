@@ -46,7 +46,8 @@ void SpellAsTao(Dataset& dataset) {
   RenameClasses(dataset, [&](const std::string& name) {
     std::string spelled = LowerCase(name);
     if (dataset.format == Format::kCoco) std::erase(spelled, ' ');
-    if (spelled != name) Notice("The class {} becomes {}", Quoted(name), Quoted(spelled));
+    if (spelled != name)
+      Notice("The class {} becomes {}", Quoted(name), Quoted(spelled));
     return spelled;
   });
 }
@@ -117,8 +118,9 @@ absl::Status Write(const Job& job, const ConvertRequest& request) {
   const std::string prefix(NameOf(request.output));
   const std::vector<ShardPlan> shards = PlanShards(prefix, job);
   if (shards.empty()) {
-    return WithHint(BadInput({dataset.root}, "no image is left to write"),
-                    "check the spec's sequence file and sample_modifier_config");
+    return WithHint(
+        BadInput({dataset.root}, "no image is left to write"),
+        "check the spec's sequence file and sample_modifier_config");
   }
   if (shards[0].name.empty()) {
     return CannotRun("-o {} is a folder; end it with a name for the shard",

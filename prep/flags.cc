@@ -133,7 +133,8 @@ std::string DescribeMisuse(const CLI::App* app, const CLI::Error& error) {
   const std::vector<CLI::App*> chosen = app->get_subcommands();
   if (chosen.empty()) return CLI::FailureMessage::simple(app, error);
   return fmt::format("dsprep: {}\n{}\n`dsprep {} --help` lists its flags.\n",
-                     error.what(), chosen[0]->get_footer(), chosen[0]->get_name());
+                     error.what(), chosen[0]->get_footer(),
+                     chosen[0]->get_name());
 }
 
 class Dsprep {
@@ -295,8 +296,8 @@ class Dsprep {
     if (format != Format::kKitti) return;
     paths->required(false);
     AddConversionSpec(command)->excludes(paths)->excludes(
-        "--val-split", "--resplit", "--shards", "--map", "--from", "--images", "--labels",
-        "--names", "--voc-origin");
+        "--val-split", "--resplit", "--shards", "--map", "--from", "--images",
+        "--labels", "--names", "--voc-origin");
   }
 
   void AddConvert() {

@@ -44,9 +44,11 @@ Folds RandomFolds(const KittiConversion& kitti, uint64_t seed,
 
 absl::StatusOr<Sequences> ReadSequences(const std::string& path) {
   using Event = nlohmann::json::parse_event_t;
-  ASSIGN_OR_RETURN(const std::string text, ReadTextFile(path, kMaxSequenceBytes));
+  ASSIGN_OR_RETURN(const std::string text,
+                   ReadTextFile(path, kMaxSequenceBytes));
   const auto refuse_nesting = [](int depth, Event event, nlohmann::json&) {
-    if (event == (depth == 0 ? Event::array_start : Event::object_start) || depth > 2) {
+    if (event == (depth == 0 ? Event::array_start : Event::object_start) ||
+        depth > 2) {
       throw std::domain_error("nested");
     }
     return true;
@@ -58,7 +60,8 @@ absl::StatusOr<Sequences> ReadSequences(const std::string& path) {
     const size_t offset = std::min(cause.byte - 1, text.size());
     error = BadInput(LocationIn(path, text, offset), "this is not valid JSON");
   } catch (const std::exception&) {
-    error = BadInput({path}, "expected a list of quoted names for each sequence");
+    error =
+        BadInput({path}, "expected a list of quoted names for each sequence");
   }
   return WithHint(error, R"(write {"drive_1": ["000000", "000001"], ...})");
 }
@@ -80,7 +83,8 @@ absl::StatusOr<Folds> SequenceFolds(const KittiConversion& kitti,
       return WithHint(
           BadInput({kitti.sequence_file},
                    "the frame {} is in the sequences {} and {}", Quoted(frame),
-                   Quoted(sequences[first]->first), Quoted(sequences[i]->first)),
+                   Quoted(sequences[first]->first),
+                   Quoted(sequences[i]->first)),
           "list each frame once, or it may be trained and validated on");
     }
   }
@@ -98,11 +102,11 @@ absl::StatusOr<Folds> SequenceFolds(const KittiConversion& kitti,
   // The frames that the gate left out are among those that remain.
   if (std::ssize(sequence_of) >
       input.account.images_read - std::ssize(samples)) {
-    return WithHint(BadInput({kitti.sequence_file},
-                             "no image was found for {}, such as {}",
-                             Counted(std::ssize(sequence_of), "frame"),
-                             Quoted(std::ranges::min_element(sequence_of)->first)),
-                    "name each frame as its image file, without the extension");
+    return WithHint(
+        BadInput({kitti.sequence_file}, "no image was found for {}, such as {}",
+                 Counted(std::ssize(sequence_of), "frame"),
+                 Quoted(std::ranges::min_element(sequence_of)->first)),
+        "name each frame as its image file, without the extension");
   }
   return folds;
 }

@@ -20,8 +20,10 @@ namespace ds {
 namespace {
 
 bool IsMisread(const absl::StatusOr<Dataset>& dataset) {
-  return !dataset.ok() || std::ranges::count(dataset->problems, std::string_view("label-wrong-format"),
-                                             &Problem::rule) > 0;
+  return !dataset.ok() ||
+         std::ranges::count(dataset->problems,
+                            std::string_view("label-wrong-format"),
+                            &Problem::rule) > 0;
 }
 
 // As OpenDataset, but it knows the slips that people make with dsprep.
@@ -181,7 +183,8 @@ absl::StatusOr<std::vector<Dataset>> OpenEach(const Sources& sources,
   StringSet seen;
   for (const std::string& path : sources.paths) {
     if (!seen.insert(RealPath(path)).second) {
-      return WithHint(CannotRun("the source {} is named twice", path), "name it once");
+      return WithHint(CannotRun("the source {} is named twice", path),
+                      "name it once");
     }
     ASSIGN_OR_RETURN(parts.emplace_back(), OpenSource(path, options));
     SplitByFold(parts.back());

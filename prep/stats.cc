@@ -32,17 +32,18 @@ void PrintJson(const Dataset& dataset, const Statistics& statistics) {
     boxes[dataset.classes[i]] += statistics.total.class_boxes[i];
   }
   for (const std::string& name : dataset.classes) {
-    if (const auto entry = boxes.extract(name)) classes.emplace_back(name, entry.mapped());
+    if (const auto entry = boxes.extract(name))
+      classes.emplace_back(name, entry.mapped());
   }
   Json splits = Json::object();
   for (const auto& [name, counts] : InOrder(statistics)) {
     splits[name] = counts->images;
   }
   Json json = {{"images", statistics.total.images},
-                     {"boxes", statistics.total.boxes},
-                     {"ignored", statistics.total.ignored},
-                     {"classes", Json::object()},
-                     {"splits", splits}};
+               {"boxes", statistics.total.boxes},
+               {"ignored", statistics.total.ignored},
+               {"classes", Json::object()},
+               {"splits", splits}};
   json["classes"].swap(classes);
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
 }
@@ -77,8 +78,8 @@ void PrintClasses(const Dataset& dataset, const Statistics& statistics) {
   for (const auto& split : splits) table[0].push_back(split.first);
   for (size_t i = 0; i < dataset.classes.size(); ++i) {
     auto& row = table.emplace_back();
-    row = {Printable(Shortened(dataset.classes[i])), WithCommas(total.class_images[i]),
-           WithCommas(total.class_boxes[i])};
+    row = {Printable(Shortened(dataset.classes[i])),
+           WithCommas(total.class_images[i]), WithCommas(total.class_boxes[i])};
     for (const auto& split : splits) {
       row.push_back(WithCommas(split.second->class_boxes[i]));
     }

@@ -232,10 +232,12 @@ TEST_F(Convert, ValSplitLeavesNoFileOnBothSides) {
 TEST_F(Convert, ResplitMendsALeakBetweenSplits) {
   Draw("in/train", {.count = 10});
   Draw("in/val", {.count = 10});
-  EXPECT_THAT(Run("convert in -o out --to voc").err, HasSubstr("split-duplicate-leak"));
+  EXPECT_THAT(Run("convert in -o out --to voc").err,
+              HasSubstr("split-duplicate-leak"));
   EXPECT_THAT(Succeed("convert in -o out --to voc --resplit --val-split 20"),
               AllOf(HasRow("train 16"), HasRow("val 4")));
-  EXPECT_THAT(Run("convert out -o again --to voc").err, testing::Not(HasSubstr("leak")));
+  EXPECT_THAT(Run("convert out -o again --to voc").err,
+              testing::Not(HasSubstr("leak")));
 }
 
 TEST_F(Convert, MapRenamesMergesAndDrops) {

@@ -55,7 +55,8 @@ TEST_F(Show, PreviewDrawsFromRecordsAndSparesOtherPictures) {
               HasSubstr("4 of 12 images"));
   const cv::Mat sheet = DecodeImage(temp_.Read("sheet.png")).value();
   EXPECT_GT(sheet.total(), 4 * 128 * 96);
-  EXPECT_TRUE(std::any_of(sheet.begin<cv::Vec3b>(), sheet.end<cv::Vec3b>(), IsShapePixel));
+  EXPECT_TRUE(std::any_of(sheet.begin<cv::Vec3b>(), sheet.end<cv::Vec3b>(),
+                          IsShapePixel));
   Succeed("preview in -o sheet.png");
   temp_.Write("preview.jpg", "someone's");
   EXPECT_THAT(Fail(2, "preview in"), HasSubstr("not written by dskit"));
@@ -64,7 +65,8 @@ TEST_F(Show, PreviewDrawsFromRecordsAndSparesOtherPictures) {
 TEST_F(Show, AnchorsThatFitNoHeadsAreNoSpecLines) {
   Draw("in");
   EXPECT_THAT(Succeed("anchors in --size 128x96 -n 5"),
-              AllOf(HasSubstr("smallest first"), testing::Not(HasSubstr("anchor_shape"))));
+              AllOf(HasSubstr("smallest first"),
+                    testing::Not(HasSubstr("anchor_shape"))));
 }
 
 }  // namespace

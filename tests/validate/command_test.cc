@@ -114,9 +114,12 @@ TEST(Dslint, ReportsHugeNumbersAndNamesInFewWords) {
   scene.Add("a", "0 .5 .5 .2 .2\n0 .5 .5 -3e38 -3e38\n0 3e38 .5 3e38 .2\n");
   const Outcome outcome = scene.Run({"--report", ".report.html"});
   EXPECT_EQ(outcome.exit_code, 1) << outcome.err;
-  EXPECT_THAT(outcome.out, HasSubstr("the " + std::string(120, 'x') + "... box"));
-  EXPECT_THAT(scene.Read(".report.html"),
-              HasSubstr(R"(<rect x="12" y="12" width="1" height="1" opacity="1.00"/></svg>)"));
+  EXPECT_THAT(outcome.out,
+              HasSubstr("the " + std::string(120, 'x') + "... box"));
+  EXPECT_THAT(
+      scene.Read(".report.html"),
+      HasSubstr(
+          R"(<rect x="12" y="12" width="1" height="1" opacity="1.00"/></svg>)"));
 }
 
 // Two datasets and some code, all committed.

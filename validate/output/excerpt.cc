@@ -37,9 +37,11 @@ std::string Tail(std::string_view text, size_t length) {
 
 // The word at `column` of the first line of `rest`, or without one that line.
 std::string_view WordAt(std::string_view rest, int column) {
-  rest = rest.substr(std::min<size_t>(std::max(column - 1, 0), rest.size()), kReach);
+  rest = rest.substr(std::min<size_t>(std::max(column - 1, 0), rest.size()),
+                     kReach);
   rest = rest.substr(0, rest.find_first_of(kLineEnds));
-  return column == 0 ? Trim(rest) : rest.substr(0, rest.find_first_of(" \t", 1));
+  return column == 0 ? Trim(rest)
+                     : rest.substr(0, rest.find_first_of(" \t", 1));
 }
 
 // The four numbers of a box are what rewriting all of them would touch.

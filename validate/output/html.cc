@@ -141,7 +141,8 @@ std::string Section(std::span<const Finding> group, size_t number,
 }
 
 Bar BarOf(std::string_view name, int64_t count) {
-  return {Printable(Shortened(name)), static_cast<double>(count), WithCommas(count)};
+  return {Printable(Shortened(name)), static_cast<double>(count),
+          WithCommas(count)};
 }
 
 // The largest first; the tail becomes one bar.

@@ -85,7 +85,8 @@ std::vector<int> LabelsOf(const std::vector<SourceClass>& classes,
   return labels;
 }
 
-void AddByName(std::vector<SourceClass> more, std::vector<SourceClass>& classes) {
+void AddByName(std::vector<SourceClass> more,
+               std::vector<SourceClass>& classes) {
   std::map<std::pair<std::string, std::optional<std::string>>, size_t> places;
   for (size_t i = 0; i < classes.size(); ++i)
     places.emplace(std::pair(classes[i].name, classes[i].key), i);

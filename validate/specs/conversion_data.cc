@@ -98,7 +98,8 @@ MaybeDataset OpenCoco(const Field& block, SpecScope scope, SpecEvidence& spec,
     const auto file = root.Find(Kind::kFile, files[i]);
     complete &= images && file;
     if (!complete) continue;
-    ASSIGN_OR_RETURN(Dataset part, OpenCocoFile(*file, *images, {.files = spec.files}));
+    ASSIGN_OR_RETURN(Dataset part,
+                     OpenCocoFile(*file, *images, {.files = spec.files}));
     AppendDataset(std::move(part), whole);
   }
   if (!complete) return std::nullopt;

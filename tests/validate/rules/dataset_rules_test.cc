@@ -161,7 +161,8 @@ TEST(LayoutRules, JudgePaths) {
       {train("set/images/train"), "error path-doubled", kSafe},
       {train("/path/to/pictures"), "error path-placeholder"},
       {With(train("[images/train, path/to/images]"),
-            {{"path/to/images/f.jpg", ""}, {"path/to/labels/f.txt", kRows}}), ""},
+            {{"path/to/images/f.jpg", ""}, {"path/to/labels/f.txt", kRows}}),
+       ""},
       {With(train("t.txt"),
             {{"t.txt",
               "D:\\x\\images\\train\\a.jpg\nD:\\x\\images\\train\\b.jpg\n"
@@ -276,7 +277,8 @@ TEST(LabelRules, JudgeCoco) {
       {Coco(Json(Annotation(0, 2, 1))), "note coco-annotation-id-zero", kSafe},
       {Coco(Json(Annotation(3, 0, 1),
                  R"({"id": 1, "name": "cat"}, {"id": 2, "name": "dog"})",
-                 R"("id": 0, "file_name": "b.jpg")")), ""},
+                 R"("id": 0, "file_name": "b.jpg")")),
+       ""},
   });
 }
 

@@ -50,7 +50,8 @@ TEST(ConversionRules, RecordsWithoutAManifestAreComparedWithTheirLabels) {
 TEST(ConversionRules, AnExtensionExcludesOnlyImagesThatHaveLabels) {
   const SpecProject project;
   project.WriteKitti();
-  const std::string spec = project.folder.Write("spec.txt", ConversionSpecText());
+  const std::string spec =
+      project.folder.Write("spec.txt", ConversionSpecText());
   project.folder.Write("data/images/a.jpeg", TestJpeg({128, 96}, 1));
   EXPECT_THAT(Lint(spec).Of("image-extension-excludes"), IsEmpty());
   project.folder.Write("data/labels/a.txt", "");

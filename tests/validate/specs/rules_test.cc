@@ -76,7 +76,8 @@ const Case kCases[] = {
      "lacks image_directory_path"},
     {"spec-missing-field", kYolo, "hue: 0.1",
      "image_mean { key: 'r' value: 1 }", "image_mean of \"g\"", Cure::kNone,
-     "hue: 0.1 image_mean [{key: 'r' value: 1}, {key: 'g' value: 1}, {key: 'b' value: 1}]"},
+     "hue: 0.1 image_mean [{key: 'r' value: 1}, {key: 'g' value: 1}, {key: 'b' "
+     "value: 1}]"},
     {"spec-missing-field", kDetectNet,
      "objectives { name: \"cov\" initial_weight: 1 weight_target: 1 }", "",
      "cov and bbox"},

@@ -91,7 +91,8 @@ void CheckTwins(const Evidence& evidence, Reporter& report) {
     }
   }
   for (const auto& [labels, pairs] : conflicts) {
-    if (labels.first < 0 || labels.second >= std::ssize(dataset.classes)) continue;
+    if (labels.first < 0 || labels.second >= std::ssize(dataset.classes))
+      continue;
     // Two classes that do it all the time are meant to.
     const ClassUsage& usage = evidence.Get<ClassUsage>();
     const int64_t rarer =
@@ -199,7 +200,8 @@ void CheckOutliers(const Evidence& evidence, Reporter& report) {
 extern const Rule kBoxDuplicate = {
     .name = "box-duplicate",
     .why =
-        "Two boxes of one class overlap by more than 95%, as after a double save or a merge. Only one of them can be matched, which caps recall.",
+        "Two boxes of one class overlap by more than 95%, as after a double "
+        "save or a merge. Only one of them can be matched, which caps recall.",
     .hint = "remove one of the two",
     .severity = Severity::kWarning,
     .effect = Effect::kReport,
@@ -211,7 +213,9 @@ extern const Rule kBoxDuplicate = {
 extern const Rule kBoxClassConflict = {
     .name = "box-class-conflict",
     .why =
-        "Two boxes of different classes overlap by more than 95%, as when an object is labelled anew and its old box stays. Classes that share boxes regularly are taken to mean it.",
+        "Two boxes of different classes overlap by more than 95%, as when an "
+        "object is labelled anew and its old box stays. Classes that share "
+        "boxes regularly are taken to mean it.",
     .hint = "remove the box whose class is wrong",
     .severity = Severity::kWarning,
     .effect = Effect::kReport,
@@ -220,7 +224,9 @@ extern const Rule kBoxClassConflict = {
 extern const Rule kBoxOutlier = {
     .name = "box-outlier",
     .why =
-        "The box's size or shape is six deviations, and at least four times, from its class's median. It takes 50 boxes of a class, leaves out boxes at the border, and lists the five worst.",
+        "The box's size or shape is six deviations, and at least four times, "
+        "from its class's median. It takes 50 boxes of a class, leaves out "
+        "boxes at the border, and lists the five worst.",
     .hint = "look at the box: `dslint --report` draws it",
     .severity = Severity::kNote,
     .effect = Effect::kReport,

@@ -77,7 +77,8 @@ void OfferReading(Finding& finding, Samples samples, Reading reading) {
       for (const Object& object : sample->objects) {
         const BoxValues values = ValuesOf(reading(object.written, frame),
                                           object.written.convention, frame);
-        std::vector<TextEdit> row = Rewritten(evidence, *sample, object, values);
+        std::vector<TextEdit> row =
+            Rewritten(evidence, *sample, object, values);
         // A row that stayed behind could no longer be told from the others.
         if (row.empty() && values != object.written.values)
           return std::vector<TextEdit>();
@@ -127,9 +128,9 @@ Rival GuessUnit(const Samples& samples) {
             }};
   }
   Rival percent = {"percentages, where shares from 0 to 1 are expected",
-                  [](const WrittenBox& box, Size frame) {
-                    return Scaled(box, 0.01, 0.01, frame);
-                  }};
+                   [](const WrittenBox& box, Size frame) {
+                     return Scaled(box, 0.01, 0.01, frame);
+                   }};
   // A few boxes in a large image's corner would fit as percentages too.
   if (ShareThatFits(samples, percent.reading) == 1 && CountBoxes(samples) >= 5)
     return percent;
@@ -239,7 +240,8 @@ bool CheckConvention(const Samples& samples, bool are_all, Reporter report) {
           "{:.0f}% of {} do not fit their image, but do if read as \"{}\"",
           100 * (1 - fitting), Counted(boxes, "box", "boxes"), names));
   finding.Count(boxes);
-  if (rivals.size() == 1 && are_all) OfferReading(finding, samples, rivals[0].reading);
+  if (rivals.size() == 1 && are_all)
+    OfferReading(finding, samples, rivals[0].reading);
   return true;
 }
 
@@ -345,7 +347,8 @@ void Check(const Evidence& evidence, Reporter& report) {
            sample->declared_size.value_or(*frame) != *frame ||
            (sample->header && sample->header->orientation >= 5);
   });
-  if (samples.empty() || CheckConvention(samples, left_out == 0, report.As(kBoxConvention)))
+  if (samples.empty() ||
+      CheckConvention(samples, left_out == 0, report.As(kBoxConvention)))
     return;
   if (!IsRelative(FirstBox(*samples[0]).written)) CheckScales(samples, report);
 }
@@ -359,7 +362,11 @@ constexpr std::string_view kSymptoms =
 extern const Rule kBoxScaleMismatch = {
     .name = "box-scale-mismatch",
     .why =
-        "Images were resized or padded and their labels, which are in pixels, were not. Every box then frames the wrong pixels and mAP stays near 0. It is an error where boxes run past the right or bottom of a fifth of the images, and a warning where hundreds of them keep to the top left.",
+        "Images were resized or padded and their labels, which are in pixels, "
+        "were not. Every box then frames the wrong pixels and mAP stays near "
+        "0. It is an error where boxes run past the right or bottom of a fifth "
+        "of the images, and a warning where hundreds of them keep to the top "
+        "left.",
     .hint =
         "go back to the original images and use `dsprep resize`, which moves "
         "the boxes too",
@@ -372,7 +379,9 @@ extern const Rule kBoxScaleMismatch = {
 extern const Rule kBoxUnits = {
     .name = "box-units",
     .why =
-        "YOLO's numbers are shares of the image, and those of KITTI, VOC and COCO are pixels. In the wrong unit, every box lies outside its image or is smaller than a pixel.",
+        "YOLO's numbers are shares of the image, and those of KITTI, VOC and "
+        "COCO are pixels. In the wrong unit, every box lies outside its image "
+        "or is smaller than a pixel.",
     .hint = "convert the numbers, or export the labels again in this format",
     .severity = Severity::kError,
     .effect = Effect::kStop,
@@ -383,7 +392,10 @@ extern const Rule kBoxUnits = {
 extern const Rule kBoxConvention = {
     .name = "box-convention",
     .why =
-        "The four numbers mean something else than the format says, such as a corner and a size for two corners. Many still make a valid box, so the loss falls while the model learns wrong places. It takes 20 boxes, of which 15% fail as declared and 98% fit another way.",
+        "The four numbers mean something else than the format says, such as a "
+        "corner and a size for two corners. Many still make a valid box, so "
+        "the loss falls while the model learns wrong places. It takes 20 "
+        "boxes, of which 15% fail as declared and 98% fit another way.",
     .hint =
         "mend the script that wrote the labels, and look at `dsprep preview`",
     .severity = Severity::kError,

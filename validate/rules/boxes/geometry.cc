@@ -121,7 +121,9 @@ void Check(const Evidence& evidence, const Sample& sample, Reporter& report) {
 extern const Rule kBoxInverted = {
     .name = "box-inverted",
     .why =
-        "A box with a negative side overlaps no prediction. Some trainers get a loss of NaN from it; others drop it, and the object is learned as background.",
+        "A box with a negative side overlaps no prediction. Some trainers get "
+        "a loss of NaN from it; others drop it, and the object is learned as "
+        "background.",
     .hint = "swap the two edges, and check the script that wrote them",
     .severity = Severity::kError,
     .effect = Effect::kStop,
@@ -135,7 +137,9 @@ extern const Rule kBoxInverted = {
 extern const Rule kBoxEmpty = {
     .name = "box-empty",
     .why =
-        "A box without width or height is a stray click, and the logarithm of its size is not finite. Under VOC's inclusive edges such a click is one pixel: that is a warning, and the box is kept.",
+        "A box without width or height is a stray click, and the logarithm of "
+        "its size is not finite. Under VOC's inclusive edges such a click is "
+        "one pixel: that is a warning, and the box is kept.",
     .hint = "remove the box, or draw it again",
     .severity = Severity::kError,
     .effect = Effect::kMend,
@@ -145,7 +149,8 @@ extern const Rule kBoxEmpty = {
 extern const Rule kBoxOutsideImage = {
     .name = "box-outside-image",
     .why =
-        "A box that shares no pixel with its image belongs to another image, or to this one before it was cropped.",
+        "A box that shares no pixel with its image belongs to another image, "
+        "or to this one before it was cropped.",
     .hint =
         "check that the label file goes with this image; if it does, remove "
         "the box",
@@ -157,7 +162,9 @@ extern const Rule kBoxOutsideImage = {
 extern const Rule kBoxOverflowsImage = {
     .name = "box-overflows-image",
     .why =
-        "The box crosses the border by more than a pixel. Some trainers then discard the whole image. dsprep and dstrain clip the box, unless over half of it is outside: that is an error, and stops them.",
+        "The box crosses the border by more than a pixel. Some trainers then "
+        "discard the whole image. dsprep and dstrain clip the box, unless over "
+        "half of it is outside: that is an error, and stops them.",
     .hint = "clip the box to the image",
     .severity = Severity::kWarning,
     .effect = Effect::kMend,

@@ -54,7 +54,8 @@ std::optional<Fix> Rename(const Evidence& evidence, int label,
     const auto others = usage.DeclarationsOf(name);
     if (std::ranges::find(others, place.list, &ClassUsage::Declaration::list) ==
         others.end()) {
-      fix.edits.push_back({path, place.source.offset, place.source.length, name});
+      fix.edits.push_back(
+          {path, place.source.offset, place.source.length, name});
     } else if (LabelsHoldNames(dataset)) {
       fix.edits.push_back(RemoveLine(path, evidence.Text(path), place.source));
     } else {

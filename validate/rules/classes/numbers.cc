@@ -44,7 +44,8 @@ void CheckIds(const Evidence& evidence, Reporter& report) {
             .Underline(last.object->source);
     if (!AllRowsWereRead(dataset)) return;
     finding.Offer({.plan = [&evidence] {
-      const auto all = SamplesWhere(evidence.dataset, [](const Sample&) { return true; });
+      const auto all =
+          SamplesWhere(evidence.dataset, [](const Sample&) { return true; });
       return Relabel(evidence, all, [](const Object& object) {
         return std::to_string(object.label - 1);
       });
@@ -79,11 +80,13 @@ std::vector<TextEdit> RemapYolo(const Evidence& evidence,
   const auto beside = SamplesWhere(dataset, [&](const Sample& sample) {
     return FolderOf(sample.label_path) == FolderOf(list.path);
   });
-  std::vector<TextEdit> edits = Relabel(
-      evidence, beside, [&](const Object& object) -> std::optional<std::string> {
-        if (static_cast<size_t>(object.label) >= ids.size()) return std::nullopt;
-        return ids[object.label];
-      });
+  std::vector<TextEdit> edits =
+      Relabel(evidence, beside,
+              [&](const Object& object) -> std::optional<std::string> {
+                if (static_cast<size_t>(object.label) >= ids.size())
+                  return std::nullopt;
+                return ids[object.label];
+              });
   if (edits.empty()) return {};
   edits.push_back({list.path, 0,
                    static_cast<uint32_t>(evidence.Text(list.path).size()),

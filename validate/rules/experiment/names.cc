@@ -122,7 +122,7 @@ class MappingChecker {
     for (const SourceClass* each : unmapped_) {
       boxes += each->boxes;
       const std::string name = SpecString(each->name);
-        listed.push_back(fmt::format("{} ({})", name, WithCommas(each->boxes)));
+      listed.push_back(fmt::format("{} ({})", name, WithCommas(each->boxes)));
       for (TextEdit& edit : spec_.spec.Append(
                spec_.at->data,
                fmt::format("target_class_mapping {{ key: {0} value: {0} }}",

@@ -159,7 +159,8 @@ void CheckBlank(const Evidence& evidence, Reporter& report) {
 void CheckDepth(const SpecEvidence& spec, Reporter& report) {
   constexpr size_t kLookedAt = 8;
   constexpr float kMinLevels = 32;  // A 12-bit sensor's whole range gives 16.
-  if (!spec.experiment || !spec.data || spec.experiment->input.bit_depth > 8) return;
+  if (!spec.experiment || !spec.data || spec.experiment->input.bit_depth > 8)
+    return;
   std::vector<const Sample*> deep;
   for (const Sample& sample : spec.data->dataset.samples) {
     if (sample.header && sample.header->bit_depth > 8) deep.push_back(&sample);

@@ -150,8 +150,8 @@ void ReportMisplaced(const Evidence& evidence, Samples& unlabelled,
 
 void CheckLabels(const Evidence& evidence, Reporter& report) {
   const Dataset& dataset = evidence.dataset;
-  Samples unlabelled =
-      SamplesWhere(dataset, [](const Sample& s) { return s.label_path.empty(); });
+  Samples unlabelled = SamplesWhere(
+      dataset, [](const Sample& s) { return s.label_path.empty(); });
   if (unlabelled.empty()) return;
   const bool has_strays = 2 * dataset.stray_labels.size() > unlabelled.size();
   if (unlabelled.size() == dataset.samples.size() ||
@@ -220,8 +220,8 @@ void CheckImages(const Evidence& evidence, Reporter& report) {
   }
   if (!evidence.context.needs_images || dataset.format == Format::kRecords)
     return;
-  const Samples lost =
-      SamplesWhere(dataset, [](const Sample& s) { return s.image.path.empty(); });
+  const Samples lost = SamplesWhere(
+      dataset, [](const Sample& s) { return s.image.path.empty(); });
   if (lost.empty()) return;
   if (lost.size() == dataset.samples.size()) {
     report

@@ -193,7 +193,12 @@ const Rule kRecordsMixedRuns = {
 const Rule kRecordsStale = {
     .name = "records-stale",
     .why =
-        "Labels or images have changed since the conversion, and training would use the old ones. Contents are compared, so a fresh checkout is fine, and so are sources that are absent as a whole. New files in the source's folders are a warning. TAO's shards, which have no manifest, are compared with their KITTI labels when the training spec and the conversion spec are linted together.",
+        "Labels or images have changed since the conversion, and training "
+        "would use the old ones. Contents are compared, so a fresh checkout is "
+        "fine, and so are sources that are absent as a whole. New files in the "
+        "source's folders are a warning. TAO's shards, which have no manifest, "
+        "are compared with their KITTI labels when the training spec and the "
+        "conversion spec are linted together.",
     .hint = "convert again with dsprep",
     .effect = Effect::kStop,
     .check_dataset = CheckStale,

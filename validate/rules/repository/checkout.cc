@@ -87,12 +87,16 @@ void Check(const Evidence& evidence, Reporter& report) {
 extern const Rule kDataNotCheckedOut = {
     .name = "data-not-checked-out",
     .why =
-        "Files are absent because DVC has not pulled them, or because the checkout is sparse. Under `--staged` and `--allow-absent` this is a note, as `lfs-pointer` is. No fix rests on a file's absence then.",
+        "Files are absent because DVC has not pulled them, or because the "
+        "checkout is sparse. Under `--staged` and `--allow-absent` this is a "
+        "note, as `lfs-pointer` is. No fix rests on a file's absence then.",
     .hint = "run `dvc pull`, or check the rest with --allow-absent",
     .severity = Severity::kError,
     .effect = Effect::kStop,
     .explains =
-        "path-not-found dataset-empty labels-not-found label-missing image-missing split-empty records-no-match shard-missing record-image-missing",
+        "path-not-found dataset-empty labels-not-found label-missing "
+        "image-missing split-empty records-no-match shard-missing "
+        "record-image-missing",
     .check_dataset = Check,
 };
 

@@ -404,7 +404,8 @@ extern const Rule kSpecUnsupported = {
 extern const Rule kInputSizeStride = {
     .name = "input-size-stride",
     .why =
-        "The network's grid must divide its input: by 32 for dsnet and YOLO, and by 16 for DetectNet_v2 on a ResNet.",
+        "The network's grid must divide its input: by 32 for dsnet and YOLO, "
+        "and by 16 for DetectNet_v2 on a ResNet.",
     .hint = "round the size",
     .effect = Effect::kStop,
     .unsafe_fix = "round to the nearest multiple",

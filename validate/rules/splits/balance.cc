@@ -170,14 +170,17 @@ void Check(const Evidence& evidence, Reporter& report) {
 }
 
 constexpr std::string_view kStratify =
-    "split again with `dsprep convert --resplit --val-split 20`, which gives each class its share";
+    "split again with `dsprep convert --resplit --val-split 20`, which gives "
+    "each class its share";
 
 }  // namespace
 
 extern const Rule kSplitEmpty = {
     .name = "split-empty",
     .why =
-        "Training or validation is declared but has no images, or no boxes, so nothing can be learned or measured. Where there is no validation split at all, dstrain makes one.",
+        "Training or validation is declared but has no images, or no boxes, so "
+        "nothing can be learned or measured. Where there is no validation "
+        "split at all, dstrain makes one.",
     .hint = "hold images out with `dsprep convert --val-split 20`",
     .severity = Severity::kError,
     .effect = Effect::kReport,
@@ -187,7 +190,8 @@ extern const Rule kSplitEmpty = {
 extern const Rule kSplitClassMissing = {
     .name = "split-class-missing",
     .why =
-        "A class that validation lacks is never measured. One that training lacks is never learned and drags the mean down, which is an error.",
+        "A class that validation lacks is never measured. One that training "
+        "lacks is never learned and drags the mean down, which is an error.",
     .hint = kStratify,
     .severity = Severity::kWarning,
     .effect = Effect::kReport,
@@ -196,7 +200,9 @@ extern const Rule kSplitClassMissing = {
 extern const Rule kSplitSkewed = {
     .name = "split-skewed",
     .why =
-        "Validation is unlike training, as when sorted names are cut in two. A class is at least twice as common on one side, beyond five deviations of chance, or boxes are 2.5 times as large.",
+        "Validation is unlike training, as when sorted names are cut in two. A "
+        "class is at least twice as common on one side, beyond five deviations "
+        "of chance, or boxes are 2.5 times as large.",
     .hint = kStratify,
     .severity = Severity::kWarning,
     .effect = Effect::kReport,

@@ -303,7 +303,10 @@ void CheckSequences(const Evidence& evidence, Reporter& report) {
 extern const Rule kSplitOverlap = {
     .name = "split-overlap",
     .why =
-        "Two splits name the same files. The model is scored on what it has learned by heart, and does worse in use than its scores promise. Between val and test it is a warning. dsprep and dstrain say so and go on: no label is lost, and overfitting on purpose is a common test.",
+        "Two splits name the same files. The model is scored on what it has "
+        "learned by heart, and does worse in use than its scores promise. "
+        "Between val and test it is a warning. dsprep and dstrain say so and "
+        "go on: no label is lost, and overfitting on purpose is a common test.",
     .hint =
         "give each image one split; if the overlap is meant, ignore this rule",
     .severity = Severity::kError,
@@ -315,7 +318,8 @@ extern const Rule kSplitOverlap = {
 extern const Rule kSplitDuplicateLeak = {
     .name = "split-duplicate-leak",
     .why =
-        "Files with the same bytes are in two splits, so the scores are too good. Between val and test it is a warning.",
+        "Files with the same bytes are in two splits, so the scores are too "
+        "good. Between val and test it is a warning.",
     .hint = "take the copy out of training",
     .severity = Severity::kError,
     .effect = Effect::kReport,
@@ -325,7 +329,9 @@ extern const Rule kSplitDuplicateLeak = {
 extern const Rule kSplitNearDuplicateLeak = {
     .name = "split-near-duplicate-leak",
     .why =
-        "A held-out image was resized, saved again or augmented into training. Names such as Roboflow's give it away at once; `--deep` compares all the pictures.",
+        "A held-out image was resized, saved again or augmented into training. "
+        "Names such as Roboflow's give it away at once; `--deep` compares all "
+        "the pictures.",
     .hint = "take the copy out of training, and split before you augment",
     .severity = Severity::kWarning,
     .effect = Effect::kReport,
@@ -335,8 +341,13 @@ extern const Rule kSplitNearDuplicateLeak = {
 extern const Rule kSplitSequenceLeak = {
     .name = "split-sequence-leak",
     .why =
-        "Frames of a video were split at random: over a third of the held-out images have the next or previous frame in training. The scores then say little of a new recording. Numbered names count as frames if they say so, or if a few neighbours look alike.",
-    .hint = "split again with `dsprep convert --resplit --val-split 20`, which keeps such images together",
+        "Frames of a video were split at random: over a third of the held-out "
+        "images have the next or previous frame in training. The scores then "
+        "say little of a new recording. Numbered names count as frames if they "
+        "say so, or if a few neighbours look alike.",
+    .hint =
+        "split again with `dsprep convert --resplit --val-split 20`, which "
+        "keeps such images together",
     .severity = Severity::kWarning,
     .effect = Effect::kReport,
     .explains = "split-near-duplicate-leak",
@@ -346,7 +357,9 @@ extern const Rule kSplitSequenceLeak = {
 extern const Rule kImageDuplicate = {
     .name = "image-duplicate",
     .why =
-        "One picture is in a split twice, and so weighs double. With different labels the copies contradict each other, which is a warning. `--deep` also finds resized copies in training.",
+        "One picture is in a split twice, and so weighs double. With different "
+        "labels the copies contradict each other, which is a warning. `--deep` "
+        "also finds resized copies in training.",
     .hint = "keep the copy with the better labels",
     .severity = Severity::kNote,
     .effect = Effect::kReport,
