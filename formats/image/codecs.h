@@ -14,7 +14,7 @@
 namespace ds {
 
 // Pixels as they are stored, before the orientation is applied: grey or RGB,
-// of 8 or 16 bits.
+// of 8 or 16 bits. There are none if any are lost.
 struct Decoded {
   cv::Mat pixels;
   Inspection::Damage damage = Inspection::Damage::kNone;

@@ -42,10 +42,12 @@ absl::Status BrokenHeader(Codec codec) {
   return BadInput({}, "the {} header is damaged or cut short", ToString(codec));
 }
 
-uint8_t OrientationIn(std::string_view exif) {
+uint8_t OrientationIn(ImageBytes& bytes, int64_t offset, int64_t length) {
+  const std::string_view exif =
+      bytes.At(offset, std::min(length, kMaxExifBytes));
   // libexif wants JPEG's mark, which PNG and WebP mostly leave out.
   std::string marked(exif.starts_with(kExifMark) ? "" : kExifMark);
-  marked += exif.substr(0, kMaxExifBytes);
+  marked += exif;
   const std::unique_ptr<ExifData, void (*)(ExifData*)> data(exif_data_new(),
                                                             exif_data_unref);
   exif_data_unset_option(data.get(), EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
@@ -79,6 +81,11 @@ absl::Status ReadJpegFrame(int marker, std::string_view frame,
   header.stored_size.height = BigEndian(frame.substr(1, 2));
   header.stored_size.width = BigEndian(frame.substr(3, 2));
   header.channels = frame[5];
+  if (header.channels == 2 || header.channels > 4) {
+    return WithHint(
+        BadInput({}, "no decoder for a JPEG with {} channels", header.channels),
+        "convert it to grey or RGB");
+  }
   const bool is_lossless_or_layered = (marker & 7) > 2;
   if (is_lossless_or_layered || header.bit_depth != 8) {
     return WithHint(BadInput({}, "no decoder for a {} JPEG",
@@ -116,7 +123,7 @@ absl::StatusOr<Probed> ProbeJpeg(ImageBytes& bytes) {
       RETURN_IF_ERROR(ReadJpegFrame(marker, bytes.At(at, length), header));
     } else if (marker == kExif && !has_exif &&
                bytes.At(at, kExifMark.size()) == kExifMark) {
-      header.orientation = OrientationIn(bytes.At(at, length));
+      header.orientation = OrientationIn(bytes, at, length);
       has_exif = true;
     }
     at += length;
@@ -147,7 +154,7 @@ absl::StatusOr<Probed> ProbePng(ImageBytes& bytes) {
       return Probed{header, !HasEndMark(bytes, at, "IEND\xAE\x42\x60\x82")};
     }
     if (start.ends_with("eXIf")) {
-      header.orientation = OrientationIn(bytes.At(at + 8, length));
+      header.orientation = OrientationIn(bytes, at + 8, length);
     }
     at += length + kChunkFrame;
   }
@@ -201,7 +208,7 @@ absl::StatusOr<Probed> ProbeWebp(ImageBytes& bytes) {
     if (start.size() < 8) break;
     const int64_t length = LittleEndian(start.substr(4));
     if (start.starts_with("EXIF")) {
-      header.orientation = OrientationIn(bytes.At(at + 8, length));
+      header.orientation = OrientationIn(bytes, at + 8, length);
     }
     at += 8 + length + length % 2;
   }
@@ -287,6 +294,10 @@ std::string_view ImageBytes::Tail(int64_t length) {
 }
 
 absl::StatusOr<Probed> ProbeBytes(ImageBytes& bytes) {
+  if (bytes.size() > kMaxImageBytes) {
+    return BadInput({}, "the file is over the limit of {} for an image",
+                    Counted(kMaxImageBytes, "byte"));
+  }
   absl::StatusOr<Probed> probed = ProbeByMagic(bytes);
   RETURN_IF_ERROR(bytes.status());
   if (!probed.ok()) return probed;
@@ -295,11 +306,7 @@ absl::StatusOr<Probed> ProbeBytes(ImageBytes& bytes) {
   if (size.width <= 0 || size.height <= 0 || header.channels == 0) {
     return BrokenHeader(header.codec);
   }
-  if (size.Area() > kMaxPixels) {
-    return WithHint(BadInput({}, "{} is over the limit of {} pixels",
-                             ToString(size), WithCommas(kMaxPixels)),
-                    "cut it into tiles");
-  }
+  RETURN_IF_ERROR(CheckImageSize(size));
   header.byte_count = bytes.size();
   header.fingerprint = HashBytes(bytes.Tail(kFingerprintBytes), bytes.size());
   return probed;

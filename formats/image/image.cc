@@ -9,6 +9,7 @@
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include "base/text.h"
 #include "formats/image/codecs.h"
 #include "formats/image/header_reader.h"
 #include "formats/image/inspect.h"
@@ -34,6 +35,9 @@ absl::StatusOr<cv::Mat> DecodePng(std::string_view bytes,
                                   const ImageHeader& header) {
   const PngContext png(spng_ctx_new(0), spng_ctx_free);
   spng_set_png_buffer(png.get(), bytes.data(), bytes.size());
+  // libspng unpacks texts and colour profiles, a thousand to one at worst.
+  constexpr int64_t kMaxMetadataBytes = 128'000'000;
+  spng_set_chunk_limits(png.get(), kMaxMetadataBytes, kMaxMetadataBytes);
   const bool is_deep = header.bit_depth == 16;
   const bool is_grey = header.channels <= 2;
   // The only formats that libspng gives for each kind of file.
@@ -46,7 +50,12 @@ absl::StatusOr<cv::Mat> DecodePng(std::string_view bytes,
   cv::Mat pixels(header.stored_size.height, header.stored_size.width, type);
   if (const int error = spng_decode_image(
           png.get(), pixels.data, pixels.rows * pixels.step, format, 0)) {
-    return DamagedImage(Codec::kPng, spng_strerror(error));
+    if (error != SPNG_ECHUNK_LIMITS) {
+      return DamagedImage(Codec::kPng, spng_strerror(error));
+    }
+    return WithHint(BadInput({}, "the PNG's metadata is over the limit of {}",
+                             Counted(kMaxMetadataBytes, "byte")),
+                    "save it without its metadata");
   }
   if (is_grey && pixels.channels() > 1) cv::extractChannel(pixels, pixels, 0);
   if (pixels.channels() == 4) cv::cvtColor(pixels, pixels, cv::COLOR_RGBA2RGB);
@@ -104,6 +113,7 @@ absl::StatusOr<Inspection> Inspect(std::string_view bytes) {
                    DecodeStored(bytes, header, /*grey=*/true,
                                 {2 * kThumbnailSide, 2 * kThumbnailSide}));
   Inspection inspection{decoded.damage, std::move(decoded.complaint)};
+  if (inspection.damage == Damage::kLostPixels) return inspection;
   const cv::Mat grey = Converted(decoded.pixels, 1, decoded.pixels.depth());
   double darkest = 0;
   double brightest = 0;

@@ -16,13 +16,13 @@ struct Inspection {
   enum class Damage : uint8_t {
     kNone,
     kStrayBytes,  // The decoder complained, but has every pixel.
-    kLostPixels,  // It made some up.
+    kLostPixels,  // It stopped at the first that it would have to make up.
     kUndecodable,
   };
 
   Damage damage = Damage::kNone;
   std::string complaint;  // In the decoder's words.
-  // These two are 0 if the image is undecodable.
+  // These two are 0 if pixels are lost, or the image is undecodable.
   Thumbnail thumbnail = {};
   // The brightest grey less the darkest, as a share of the bit depth's range.
   // All but tiny JPEGs are judged by the means of their 8x8 blocks.

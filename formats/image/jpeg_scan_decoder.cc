@@ -216,10 +216,19 @@ std::shared_ptr<const AcTable> AcTableOf(const JHUFF_TBL& table, int number) {
   }
 }
 
-class ScanDecoder : public jpeg_entropy_decoder {
+// libjpeg's jpeg_entropy_decoder, whose header Ubuntu and others do not ship.
+// It has begun with these two functions since 1998. Of the rest, which differs
+// between releases, libjpeg reads only a flag that must be false.
+struct EntropyStage {
+  void (*start_pass)(j_decompress_ptr) = nullptr;
+  boolean (*decode_mcu)(j_decompress_ptr, JBLOCKROW*) = nullptr;
+  std::array<void*, 8> rest = {};
+};
+
+class ScanDecoder : public EntropyStage {
  public:
   ScanDecoder(const jpeg_decompress_struct& info, Unstuffed scan)
-      : jpeg_entropy_decoder{.decode_mcu = DecodeUnit},
+      : EntropyStage{.decode_mcu = DecodeUnit},
         scan_(std::move(scan)),
         reader_(scan_.bytes.data()),
         units_left_(int64_t{info.MCUs_per_row} * info.MCU_rows_in_scan),
@@ -247,7 +256,8 @@ class ScanDecoder : public jpeg_entropy_decoder {
 
   // libjpeg has cleared the blocks.
   static boolean DecodeUnit(j_decompress_ptr info, JBLOCKROW* unit) {
-    ScanDecoder& self = *static_cast<ScanDecoder*>(info->entropy);
+    ScanDecoder& self = *static_cast<ScanDecoder*>(
+        reinterpret_cast<EntropyStage*>(info->entropy));
     self.ReadBlocks(unit);
     self.CheckPosition();
     return TRUE;
@@ -306,7 +316,8 @@ std::shared_ptr<void> InstallScanDecoder(jpeg_decompress_struct& info) {
   source.bytes_in_buffer -= scan->consumed;
   // libjpeg has checked the Huffman tables by now.
   auto decoder = std::make_shared<ScanDecoder>(info, *std::move(scan));
-  info.entropy = decoder.get();
+  EntropyStage* const stage = decoder.get();
+  info.entropy = reinterpret_cast<jpeg_entropy_decoder*>(stage);
   return decoder;
 }
 

@@ -1,5 +1,5 @@
-// libjpeg's headers, in the order that they need. jpegint.h declares the stages
-// of its pipeline, which have kept their first members since 1998.
+// libjpeg's public headers, in the order that they need, and facts of JPEG that
+// our scan decoder and encoder share.
 #pragma once
 
 #include <array>
@@ -9,7 +9,6 @@
 // clang-format off
 #include <jpeglib.h>
 #include <jerror.h>
-#include <jpegint.h>
 // clang-format on
 
 namespace ds {

@@ -56,6 +56,16 @@ std::optional<Problem> Probe(Sample& sample) {
 
 }  // namespace
 
+absl::Status CheckImageSize(Size size) {
+  const bool is_long = std::max(size.width, size.height) > kMaxImageSide;
+  if (size.Area() <= kMaxPixels && !is_long) return absl::OkStatus();
+  return WithHint(
+      BadInput({}, "{} is over the limit of {} pixels{}", ToString(size),
+               WithCommas(is_long ? kMaxImageSide : kMaxPixels),
+               is_long ? " a side" : ""),
+      "cut it into tiles");
+}
+
 std::string_view ToString(Codec codec) {
   return kCodecs[static_cast<int>(codec)].name;
 }

@@ -16,6 +16,13 @@ namespace ds {
 
 // Larger images are refused. The largest camera sensors have 200 million.
 inline constexpr int64_t kMaxPixels = 500'000'000;
+// Resizing takes memory in proportion to a side. JPEG stops at 65,535.
+inline constexpr int kMaxImageSide = 100'000;
+// Leaves room for the labels in a record, whose limit is protobuf's.
+inline constexpr int64_t kMaxImageBytes = 1'900'000'000;
+
+// Fails if `size` is over the first two.
+absl::Status CheckImageSize(Size size);
 
 // "JPEG" and ".jpg".
 std::string_view ToString(Codec codec);

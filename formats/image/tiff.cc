@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <memory>
 #include <opencv2/core.hpp>
+#include <utility>
 
 #include "formats/image/codecs.h"
 #include "formats/image/header_reader.h"
@@ -52,6 +53,17 @@ class Tiff {
   int channels() const { return Field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL); }
   int orientation() const { return Field<uint16_t>(TIFFTAG_ORIENTATION); }
   bool is_tiled() const { return TIFFIsTiled(tiff_); }
+
+  // Of one strip or tile.
+  std::pair<int64_t, int64_t> block_size() const {
+    if (is_tiled()) {
+      return {Field<uint32_t>(TIFFTAG_TILEWIDTH),
+              Field<uint32_t>(TIFFTAG_TILELENGTH)};
+    }
+    return {size().width,
+            std::min<int64_t>(Field<uint32_t>(TIFFTAG_ROWSPERSTRIP),
+                              size().height)};
+  }
 
   // Of strips or tiles.
   uint32_t block_count() const {
@@ -102,16 +114,7 @@ cv::Mat FirstChannels(const cv::Mat& pixels, int count) {
 // Interleaved samples of 8 or 16 bits, as they are.
 absl::StatusOr<cv::Mat> ReadSamples(const Tiff& tiff) {
   const auto [width, height] = tiff.size();
-  const int64_t block_width =
-      tiff.is_tiled() ? tiff.Field<uint32_t>(TIFFTAG_TILEWIDTH) : width;
-  const int64_t block_height =
-      tiff.is_tiled() ? tiff.Field<uint32_t>(TIFFTAG_TILELENGTH)
-                      : std::min<int64_t>(
-                            tiff.Field<uint32_t>(TIFFTAG_ROWSPERSTRIP), height);
-  if (block_width == 0 || block_height == 0 ||
-      block_width > kMaxPixels / block_height) {
-    return tiff.Failure();
-  }
+  const auto [block_width, block_height] = tiff.block_size();
   const int type =
       CV_MAKETYPE(tiff.bits() == 8 ? CV_8U : CV_16U, tiff.channels());
   cv::Mat pixels(height, width, type);
@@ -144,6 +147,18 @@ absl::StatusOr<Probed> ProbeTiff(ImageBytes& bytes) {
         BadInput({}, "no decoder for a TIFF with {} channels of {} bits",
                  tiff.channels(), tiff.bits()),
         "convert it to a grey or RGB PNG of 8 or 16 bits");
+  }
+  // A tile is decoded whole, however little of it the image covers.
+  constexpr int kMaxSpareSide = 4096;
+  const auto [block_width, block_height] = tiff.block_size();
+  if (block_width <= 0 || block_height <= 0) return tiff.Failure();
+  if (block_width - tiff.size().width > kMaxSpareSide ||
+      block_height - tiff.size().height > kMaxSpareSide) {
+    return DamagedImage(
+        Codec::kTiff,
+        fmt::format("its tiles are larger than the image by over the limit of "
+                    "{} pixels a side",
+                    kMaxSpareSide));
   }
   const bool has_palette =
       tiff.Field<uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_PALETTE;

@@ -110,8 +110,8 @@ absl::StatusOr<std::string> FitImage(std::string bytes, const Fit& fit,
                     ToString(header.UprightSize()), ToString(fit.source));
   }
   if (StaysUnchanged(header, fit)) return bytes;
-  if (fit.canvas.Area() > kMaxPixels) {
-    return CannotRun("{} is too large for an image", ToString(fit.canvas));
+  if (const absl::Status status = CheckImageSize(fit.canvas); !status.ok()) {
+    return CannotRun("cannot make an image: {}", MessageOf(status));
   }
   if (header.codec != Codec::kJpeg) {
     ASSIGN_OR_RETURN(const cv::Mat canvas, FitPixels(bytes, header, fit));

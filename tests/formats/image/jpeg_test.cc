@@ -6,61 +6,15 @@
 #include <opencv2/core.hpp>
 
 #include "base/files.h"
+#include "base/memory.h"
 #include "base/random.h"
 #include "formats/image/image.h"
-#include "formats/image/libjpeg.h"
+#include "tests/support/image_files.h"
 #include "tests/support/images.h"
 #include "tests/support/testing.h"
 
 namespace ds {
 namespace {
-
-struct Recipe {
-  int quality = 90;
-  int across = 2;  // Luma samples for each one of chroma.
-  int down = 2;
-  int restart_interval = 0;
-  bool own_tables = false;
-  bool progressive = false;
-  J_COLOR_SPACE stored_as = JCS_UNKNOWN;
-};
-
-// `pixels` are grey, RGB or CMYK.
-std::string Compress(const cv::Mat& pixels, const Recipe& recipe) {
-  jpeg_compress_struct info;
-  jpeg_error_mgr errors;
-  info.err = jpeg_std_error(&errors);
-  jpeg_create_compress(&info);
-  uint8_t* buffer = nullptr;
-  unsigned long length = 0;
-  jpeg_mem_dest(&info, &buffer, &length);
-  info.image_width = pixels.cols;
-  info.image_height = pixels.rows;
-  info.input_components = pixels.channels();
-  info.in_color_space = pixels.channels() == 1   ? JCS_GRAYSCALE
-                        : pixels.channels() == 3 ? JCS_RGB
-                                                 : JCS_CMYK;
-  jpeg_set_defaults(&info);
-  jpeg_set_quality(&info, recipe.quality, TRUE);
-  info.comp_info[0].h_samp_factor = recipe.across;
-  info.comp_info[0].v_samp_factor = recipe.down;
-  if (recipe.stored_as != JCS_UNKNOWN) {
-    jpeg_set_colorspace(&info, recipe.stored_as);
-  }
-  info.restart_interval = recipe.restart_interval;
-  info.optimize_coding = recipe.own_tables;
-  if (recipe.progressive) jpeg_simple_progression(&info);
-  jpeg_start_compress(&info, TRUE);
-  for (int y = 0; y < pixels.rows; ++y) {
-    auto* row = const_cast<uint8_t*>(pixels.ptr(y));
-    jpeg_write_scanlines(&info, &row, 1);
-  }
-  jpeg_finish_compress(&info);
-  jpeg_destroy_compress(&info);
-  std::string bytes(reinterpret_cast<char*>(buffer), length);
-  std::free(buffer);
-  return bytes;
-}
 
 // Empty if libjpeg has any complaint.
 cv::Mat LibraryDecode(const std::string& jpeg, Size size) {
@@ -81,12 +35,12 @@ TEST(JpegDecoder, GivesLibjpegsPixelsForEveryKindOfScan) {
     cv::Mat pixels = SmoothPixels(size, i % 3 == 0 ? 250 : 25, i);
     if (i % 7 == 0) cv::extractChannel(pixels, pixels, 1);
     const std::string jpeg =
-        Compress(pixels, {.quality = i % 4 == 0 ? 100 : 60 + i % 40,
-                          .across = 1 + static_cast<int>(random.Below(2)),
-                          .down = 1 + static_cast<int>(random.Below(2)),
-                          .restart_interval = random.Chance(0.4) ? 1 + i : 0,
-                          .own_tables = random.Chance(0.5),
-                          .progressive = random.Chance(0.1)});
+        JpegOf(pixels, {.quality = i % 4 == 0 ? 100 : 60 + i % 40,
+                        .across = 1 + static_cast<int>(random.Below(2)),
+                        .down = 1 + static_cast<int>(random.Below(2)),
+                        .restart_interval = random.Chance(0.4) ? 1 + i : 0,
+                        .own_tables = random.Chance(0.5),
+                        .progressive = random.Chance(0.1)});
     ASSERT_OK_AND_ASSIGN(const cv::Mat ours, DecodeImage(jpeg));
     EXPECT_EQ(MeanDifference(ours, LibraryDecode(jpeg, size)), 0) << i;
   }
@@ -112,7 +66,7 @@ TEST(JpegDecoder, AgreesWithLibjpegOnFlippedBytes) {
   int noticed = 0;
   for (const int interval : {0, 7}) {
     const std::string sound =
-        Compress(SmoothPixels(size, 60), {.restart_interval = interval});
+        JpegOf(SmoothPixels(size, 60), {.restart_interval = interval});
     for (int i = 0; i < 150; ++i) {
       std::string jpeg = sound;
       jpeg[700 + random.Below(jpeg.size() - 710)] ^= 1 + random.Below(255);
@@ -135,9 +89,9 @@ TEST(JpegDecoder, ConvertsOtherColoursToRgb) {
   cv::Mat cmyk;
   cv::merge(std::vector{rgb, cv::Mat(rgb.size(), CV_8U, cv::Scalar(255))},
             cmyk);
-  for (const std::string& jpeg : {Compress(cmyk, {.stored_as = JCS_CMYK}),
-                                  Compress(cmyk, {.stored_as = JCS_YCCK}),
-                                  Compress(rgb, {.stored_as = JCS_RGB})}) {
+  for (const std::string& jpeg : {JpegOf(cmyk, {.stored_as = JCS_CMYK}),
+                                  JpegOf(cmyk, {.stored_as = JCS_YCCK}),
+                                  JpegOf(rgb, {.stored_as = JCS_RGB})}) {
     ASSERT_OK_AND_ASSIGN(const cv::Mat pixels, DecodeImage(jpeg));
     EXPECT_LT(MeanDifference(pixels, rgb), 2);
     ASSERT_OK_AND_ASSIGN(const cv::Mat grey,
@@ -147,11 +101,42 @@ TEST(JpegDecoder, ConvertsOtherColoursToRgb) {
 }
 
 TEST(JpegDecoder, ProgressivePhotoCutBetweenScansHasLostPixels) {
-  std::string jpeg =
-      Compress(SmoothPixels({64, 48}, 20), {.progressive = true});
+  std::string jpeg = JpegOf(SmoothPixels({64, 48}, 20), {.progressive = true});
   jpeg.resize(jpeg.rfind("\xFF\xC4"));
   EXPECT_FALSE(LacksOnlyItsEndMarker(jpeg));
   EXPECT_FALSE(DecodeImage(jpeg).ok());
+}
+
+TEST(JpegDecoder, ArithmeticScanThatIsCutHasLostPixels) {
+  const std::string jpeg =
+      JpegOf(SmoothPixels({64, 48}, 40), {.arithmetic = true});
+  EXPECT_OK(DecodeImage(jpeg));
+  EXPECT_FALSE(DecodeImage(jpeg.substr(0, jpeg.size() - 100)).ok());
+}
+
+TEST(JpegDecoder, MakesUpNoneOfTheGigabytesThatADamagedSizeClaims) {
+  const int64_t before = PeakResidentBytes();
+  for (const bool progressive : {false, true}) {
+    std::string jpeg =
+        JpegOf(SmoothPixels({16, 16}), {.progressive = progressive});
+    jpeg.replace(jpeg.find(progressive ? "\xFF\xC2" : "\xFF\xC0") + 5, 4,
+                 "\x40\x01\x40\x01");
+    ASSERT_EQ(ReadImageHeader(jpeg)->stored_size, (Size{16385, 16385}));
+    EXPECT_FALSE(DecodeImage(jpeg).ok());
+    EXPECT_FALSE(DecodeJpegPlanes(jpeg, {}).ok());
+    EXPECT_EQ(InspectImage(jpeg).damage, Inspection::Damage::kLostPixels);
+  }
+  EXPECT_LT(PeakResidentBytes() - before, 100'000'000);
+}
+
+TEST(JpegDecoder, RefusesEndlessScans) {
+  std::string jpeg = JpegOf(SmoothPixels({16, 16}), {.progressive = true});
+  const size_t start = jpeg.find("\xFF\xDA");
+  const std::string scan =
+      jpeg.substr(start, jpeg.find("\xFF\xC4", start) - start);
+  for (int i = 0; i < 500; ++i) jpeg.insert(start, scan);
+  EXPECT_THAT(MessageOf(DecodeImage(jpeg).status()),
+              testing::HasSubstr("over the limit of 500 scans"));
 }
 
 TEST(JpegEncoder, MatchesLibjpegInErrorAndSize) {
