@@ -38,6 +38,10 @@ Row RowOf(const Object& object) {
   return row;
 }
 
+bool IsFinite(const Row& row) {
+  return std::ranges::all_of(row, [](float it) { return std::isfinite(it); });
+}
+
 Object ObjectOf(int label, const Row& row) {
   Object object{.label = label, .written = {{row[0], row[1], row[2], row[3]}}};
   object.truncation = row[kTruncation];

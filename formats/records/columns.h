@@ -47,6 +47,8 @@ Row BlankRow();
 // The object's box must be written as corners.
 Row RowOf(const Object& object);
 
+bool IsFinite(const Row& row);
+
 Object ObjectOf(int label, const Row& row);
 
 // Bit i is set if any of the objects has a value in column i.

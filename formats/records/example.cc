@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <span>
+#include <utility>
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "formats/labels/label_file.h"
 #include "formats/records/columns.h"
 #include "formats/records/example.pb.h"
 #include "formats/records/manifest.h"
@@ -164,6 +167,11 @@ absl::Status EncloseOutlines(const ArenaExample& example, std::span<Row> rows) {
 absl::StatusOr<std::vector<Object>> ObjectsIn(const ArenaExample& example,
                                               ClassNumbers& classes) {
   const auto& names = example.Find(kClass).bytes_list().value();
+  if (std::cmp_greater(names.size(), kMaxBoxesPerImage)) {
+    return BadInput({}, "it has {}, over the limit of {}",
+                    Counted(names.size(), "box", "boxes"),
+                    WithCommas(kMaxBoxesPerImage));
+  }
   const bool outlined = example.Has("target/coordinates/x");
   std::vector<Row> rows(names.size(), BlankRow());
   for (size_t i = 0; i < kColumns.size(); ++i) {
@@ -180,7 +188,7 @@ absl::StatusOr<std::vector<Object>> ObjectsIn(const ArenaExample& example,
   std::vector<Object> objects;
   objects.reserve(rows.size());
   for (const Row& row : rows) {
-    if (!std::ranges::all_of(row, [](float v) { return std::isfinite(v); })) {
+    if (!IsFinite(row)) {
       return BadInput({}, "object {} has a value that is no number",
                       objects.size());
     }
@@ -188,6 +196,17 @@ absl::StatusOr<std::vector<Object>> ObjectsIn(const ArenaExample& example,
     objects.back().outlined = outlined;
   }
   return objects;
+}
+
+// Protobuf does not tell where a field lay, and any copy of it is as good. Ours
+// end the payload. Unlike find, memmem is never quadratic.
+std::string_view FindCopy(std::string_view payload, std::string_view field) {
+  if (payload.ends_with(field)) {
+    return payload.substr(payload.size() - field.size());
+  }
+  return {static_cast<const char*>(memmem(payload.data(), payload.size(),
+                                          field.data(), field.size())),
+          field.size()};
 }
 
 }  // namespace
@@ -248,9 +267,7 @@ absl::StatusOr<DecodedRecord> DecodeRecord(std::string_view payload,
                        example.SizeAt(kSourceWidth, kSourceHeight)
                            .value_or(sample.declared_size.value_or(Size()))};
   ASSIGN_OR_RETURN(sample.objects, ObjectsIn(example, classes));
-  // Protobuf does not tell where a field lay. The last match is as good.
-  const std::string_view image = example.Bytes(kEncoded);
-  record.image = payload.substr(payload.rfind(image), image.size());
+  record.image = FindCopy(payload, example.Bytes(kEncoded));
   return record;
 }
 

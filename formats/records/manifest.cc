@@ -2,16 +2,35 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "formats/image/probe.h"
+#include "formats/labels/label_file.h"
 #include "formats/records/columns.h"
 #include "formats/records/manifest.pb.h"
 #include "formats/records/shard_name.h"
 #include "formats/records/tfrecord.h"
-#include "formats/records/writer.h"
 
 namespace ds {
+namespace {
+
+// Whether it could be that of a record in a shard of so many bytes.
+bool IsSound(const records::Entry& entry, int64_t shard_size) {
+  const Size size{entry.width(), entry.height()};
+  return std::cmp_less_equal(entry.labels_size(), kMaxBoxesPerImage) &&
+         entry.values_size() ==
+             int64_t{entry.labels_size()} * std::popcount(entry.columns()) &&
+         entry.codec() <= static_cast<uint32_t>(Codec::kTiff) &&
+         std::min({size.width, size.height, entry.source_width(),
+                   entry.source_height()}) > 0 &&
+         CheckImageSize(size).ok() && entry.offset() >= 0 &&
+         entry.image_offset() > entry.offset() && entry.image_length() > 0 &&
+         entry.image_length() <= shard_size - entry.image_offset();
+}
+
+}  // namespace
 
 absl::Status CheckRecordsVersion(int64_t version) {
   if (version <= kRecordsVersion) return absl::OkStatus();
@@ -84,14 +103,12 @@ std::string EncodeEntry(const Sample& sample) {
   return entry.SerializeAsString();
 }
 
-absl::StatusOr<Sample> DecodeEntry(std::string_view bytes, int class_count) {
+absl::StatusOr<Sample> DecodeEntry(std::string_view bytes, int class_count,
+                                   int64_t shard_size) {
   const auto damaged = [] { return BadInput({}, "an entry is damaged"); };
   records::Entry entry;
   if (!entry.ParseFromArray(bytes.data(), bytes.size()) ||
-      entry.values_size() !=
-          int64_t{entry.labels_size()} * std::popcount(entry.columns()) ||
-      entry.codec() > static_cast<uint32_t>(Codec::kTiff) ||
-      entry.width() <= 0 || entry.height() <= 0 || entry.image_length() <= 0) {
+      !IsSound(entry, shard_size)) {
     return damaged();
   }
   const Size size{entry.width(), entry.height()};
@@ -118,6 +135,7 @@ absl::StatusOr<Sample> DecodeEntry(std::string_view bytes, int class_count) {
     for (size_t i = 0; i < row.size(); ++i) {
       if (entry.columns() >> i & 1) row[i] = *value++;
     }
+    if (!IsFinite(row)) return damaged();
     // A later release may have added columns.
     values += std::popcount(entry.columns());
     sample.objects.push_back(ObjectOf(label, row));

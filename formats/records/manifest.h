@@ -23,6 +23,10 @@ inline constexpr int kRecordsVersion = 1;
 // Refuses a later version, as something that this release cannot do.
 absl::Status CheckRecordsVersion(int64_t version);
 
+// The manifest of a folder, or of one TAO prefix in it. The name starts with a
+// dot, so that globs miss it.
+std::string ManifestName(std::string_view prefix = {});
+
 // The manifest that belongs to a shard, whether it exists or not.
 std::string ManifestPathOf(std::string_view shard);
 
@@ -37,6 +41,7 @@ const records::Shard* FindShard(const records::Manifest& manifest,
 std::string EncodeEntry(const Sample& sample);
 
 // Without the shard's path and what its name says.
-absl::StatusOr<Sample> DecodeEntry(std::string_view bytes, int class_count);
+absl::StatusOr<Sample> DecodeEntry(std::string_view bytes, int class_count,
+                                   int64_t shard_size);
 
 }  // namespace ds

@@ -49,7 +49,7 @@ std::optional<ShardContent> ReadFromManifest(const records::Manifest& manifest,
   content.samples.reserve(shard->entries_size());
   for (const std::string& entry : shard->entries()) {
     absl::StatusOr<Sample> sample =
-        DecodeEntry(entry, content.classes.names().size());
+        DecodeEntry(entry, content.classes.names().size(), file.size());
     if (!sample.ok()) return std::nullopt;
     sample->record->index = content.samples.size();
     content.samples.push_back(*std::move(sample));

@@ -173,7 +173,8 @@ absl::StatusOr<SourceChanges> FindSourceChanges(
   for (const records::SourceFolder& kind : sources.folders()) {
     if (!present.contains({kind.path(), kind.extension()})) continue;
     const std::string folder = JoinPath(root, kind.path());
-    const int64_t more = counter.Count(folder, kind.extension()) - kind.count();
+    const int64_t more = counter.Count(folder, kind.extension()) -
+                         std::max<int64_t>(kind.count(), 0);
     if (more > 0) changes.grown.emplace_back(folder, more);
   }
   return changes;

@@ -11,6 +11,7 @@
 #include "formats/dataset/dataset.h"
 #include "formats/dataset/fit.h"
 #include "formats/image/transform.h"
+#include "formats/records/manifest.h"
 
 namespace ds {
 
@@ -31,10 +32,6 @@ std::vector<ShardPlan> PlanShards(const Dataset& dataset, int count = 0);
 std::vector<ShardPlan> PlanTaoShards(std::string_view prefix,
                                      const std::vector<std::vector<int>>& folds,
                                      int partition_count, int shard_count);
-
-// The manifest of a folder, or of one TAO prefix in it. The name starts with a
-// dot, so that globs miss it.
-std::string ManifestName(std::string_view prefix = {});
 
 struct RecordsOptions {
   std::string manifest_name = ManifestName();

@@ -1,13 +1,17 @@
 #include <sys/resource.h>
 
+#include <cmath>
 #include <csignal>
 #include <filesystem>
+#include <functional>
 
 #include "base/files.h"
 #include "base/output_file.h"
 #include "base/parallel.h"
 #include "base/paths.h"
 #include "formats/image/image.h"
+#include "formats/records/example.pb.h"
+#include "formats/records/manifest.h"
 #include "formats/records/manifest.pb.h"
 #include "formats/records/reader.h"
 #include "formats/records/tfrecord.h"
@@ -260,6 +264,53 @@ TEST_F(Records, DoWithoutADamagedManifest) {
   EXPECT_EQ(dataset.samples.size(), 7);
   ASSERT_THAT(Faults(dataset), ElementsAre(HasSubstr(".manifest")));
   EXPECT_TRUE(dataset.problems[0].understood);
+}
+
+TEST_F(Records, DoWithoutAManifestWhoseEntriesCannotBeTrue) {
+  ASSERT_OK(Write("rec"));
+  records::Manifest sound;
+  ASSERT_OK(ReadManifest(folder_ / "rec/.manifest", sound));
+  const std::function<void(records::Entry&)> changes[] = {
+      [](records::Entry& it) { it.set_values(0, NAN); },
+      [](records::Entry& it) { it.set_image_offset(-1); },
+      [](records::Entry& it) { it.set_image_length(1'000'000'000'000); },
+      [](records::Entry& it) { it.set_width(2'000'000'000); },
+  };
+  for (const auto& change : changes) {
+    records::Manifest manifest = sound;
+    records::Entry entry;
+    ASSERT_TRUE(entry.ParseFromString(manifest.shards(0).entries(0)));
+    change(entry);
+    manifest.mutable_shards(0)->set_entries(0, entry.SerializeAsString());
+    folder_.Write("rec/.manifest", RecordOf(manifest));
+    const Sample sample = Read().samples.at(0);
+    EXPECT_EQ(LabelsOf(sample), LabelsOf(source_.samples[0]));
+    EXPECT_EQ(sample.header, source_.samples[0].header);
+    EXPECT_OK(ReadImageBytes(sample.image));
+  }
+}
+
+TEST_F(Records, RefuseMoreBoxesThanTheLimit) {
+  folder_.Write("rec/a.tfrecord",
+                TaoRecord("a", std::vector<std::string>(100'001, "car")));
+  EXPECT_THAT(Faults(Read()),
+              ElementsAre(HasSubstr("100,001 boxes, over the limit")));
+}
+
+// TensorFlow writes the features in any order.
+TEST_F(Records, FindAnImageThatDoesNotEndItsRecord) {
+  const std::string jpeg = SmoothJpeg({32, 16});
+  records::Example first;
+  records::NamedFeature& image = *first.mutable_features()->add_feature();
+  image.set_key("frame/encoded");
+  image.mutable_value()->mutable_bytes_list()->add_value(jpeg);
+  const std::string rest = TaoRecord("a", {"car"});
+  folder_.Write("rec/a.tfrecord",
+                RecordOfBytes(first.SerializeAsString() +
+                              rest.substr(kRecordHeadBytes,
+                                          rest.size() - kRecordHeadBytes -
+                                              kRecordTailBytes)));
+  EXPECT_EQ(ReadImageBytes(Read().samples.at(0).image).value_or(""), jpeg);
 }
 
 TEST_F(Records, RefuseANewerVersionByName) {
