@@ -2,27 +2,43 @@
 
 #include <algorithm>
 
+#include "base/string_map.h"
+#include "base/text.h"
+
 namespace ds {
 namespace {
 
+// The largest detectors have under 500 layers, windows of 7 and strides of 2.
+// Within these limits a kernel's indices fit in an int.
 constexpr int kMaxNodes = 10'000;
 constexpr int kMaxChannels = 65'536;
-constexpr int kMaxKernel = 31;
+constexpr int kMaxKernel = 15;
+constexpr int kMaxStride = 4;
+constexpr int kMaxFilterValues = 1'000'000;
 constexpr int kMaxSide = 16'384;
+constexpr int kMaxLayerValues = 2'000'000'000;
 
-bool Within(int value, int low, int high) {
+bool Within(int64_t value, int low, int high) {
   return value >= low && value <= high;
 }
 
+absl::Status CheckLimit(const Node& node, std::string_view what, int64_t value,
+                        int limit) {
+  if (Within(value, 1, limit)) return absl::OkStatus();
+  return BadInput({}, "the layer {}'s {} is {}, outside the limits of 1 to {}",
+                  node.name, what, WithCommas(value), WithCommas(limit));
+}
+
+// The nodes before it have passed already.
 bool FitsItsInputs(const Graph& graph, NodeId id) {
   const Node& node = graph.nodes[id];
   const bool has_window = node.op == Op::kConv || node.op == Op::kMaxPool;
+  const bool activates = node.op == Op::kBatchNorm || node.op == Op::kAdd;
   const bool joins = node.op == Op::kAdd || node.op == Op::kConcat;
-  if (!Within(node.channels, 1, kMaxChannels) ||
-      !Within(node.kernel, 1, has_window ? kMaxKernel : 1) ||
-      !Within(node.stride, 1, has_window ? 4 : 1) ||
+  if ((!has_window && (node.kernel > 1 || node.stride > 1)) ||
+      (!activates && node.activation != Activation::kNone) ||
       (node.op == Op::kInput) != (id == 0) ||
-      !Within(node.inputs.size(), id > 0, joins ? kMaxNodes : id > 0)) {
+      !Within(std::ssize(node.inputs), id > 0, joins ? kMaxNodes : id > 0)) {
     return false;
   }
   int total = 0;
@@ -32,18 +48,55 @@ bool FitsItsInputs(const Graph& graph, NodeId id) {
       return false;
     total += graph.nodes[input].channels;
   }
-  if (node.op == Op::kConv)
-    return node.kernel % 2 == 1 && node.activation == Activation::kNone;
+  if (node.op == Op::kConv) return node.kernel % 2 == 1;
   if (node.op == Op::kSlice)
     return Within(node.first_channel, 0, total - node.channels);
   return node.op == Op::kInput || node.op == Op::kAdd || total == node.channels;
+}
+
+absl::Status CheckNode(const Graph& graph, NodeId id) {
+  const Node& node = graph.nodes[id];
+  RETURN_IF_ERROR(CheckLimit(node, "width", node.channels, kMaxChannels));
+  RETURN_IF_ERROR(CheckLimit(node, "kernel", node.kernel, kMaxKernel));
+  RETURN_IF_ERROR(CheckLimit(node, "stride", node.stride, kMaxStride));
+  if (!FitsItsInputs(graph, id)) {
+    return BadInput({}, "the layer {} does not fit its inputs", node.name);
+  }
+  if (node.op != Op::kConv) return absl::OkStatus();
+  return CheckLimit(node, "filter size",
+                    node.kernel * node.kernel * graph.InputChannels(node),
+                    kMaxFilterValues);
+}
+
+// Node by node, so that no size grows far past its limit.
+absl::Status CheckSizes(const Graph& graph, Size input) {
+  std::vector<Size> sizes;
+  for (const Node& node : graph.nodes) {
+    const Size from = node.inputs.empty() ? input : sizes[node.inputs.front()];
+    const int least = node.kernel % 2 == 0 ? 2 : 1;  // What padding leaves.
+    if (!Within(from.width, least, kMaxSide) ||
+        !Within(from.height, least, kMaxSide) ||
+        std::ranges::any_of(node.inputs,
+                            [&](NodeId id) { return sizes[id] != from; })) {
+      return BadInput({}, "the layer {} cannot take an input of {}", node.name,
+                      ToString(input));
+    }
+    const Size size = sizes.emplace_back(node.SizeFor(from));
+    if (const absl::Status status =
+            CheckLimit(node, "count of values for one image",
+                       size.Area() * node.channels, kMaxLayerValues);
+        !status.ok()) {
+      return WithHint(status, "use a smaller input size");
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 Size Node::SizeFor(Size input) const {
   const auto side = [&](int length) {
-    if (op == Op::kUpsample) return std::min(length, kMaxSide) * 2;
+    if (op == Op::kUpsample) return length * 2;
     const int padding = (kernel - 1) / 2;
     return (length + 2 * padding - kernel) / stride + 1;
   };
@@ -62,34 +115,32 @@ std::vector<Size> Graph::SizesFor(Size input) const {
 
 absl::Status CheckGraph(const Graph& graph, const InputConfig& input) {
   const int count = graph.nodes.size();
+  if (count > kMaxNodes) {
+    return BadInput({}, "the graph has {}, over the limit of {}",
+                    Counted(count, "layer"), WithCommas(kMaxNodes));
+  }
+  if (!Within(input.size.width, 1, kMaxSide) ||
+      !Within(input.size.height, 1, kMaxSide)) {
+    return BadInput({},
+                    "an input of {} is outside the limits of 1 to {} a side",
+                    ToString(input.size), WithCommas(kMaxSide));
+  }
   const auto is_node = [&](NodeId id) { return Within(id, 1, count - 1); };
-  if (!Within(count, 2, kMaxNodes) ||
-      graph.nodes[0].channels != input.channels || graph.outputs.empty() ||
-      !std::ranges::all_of(graph.outputs, is_node)) {
-    return BadInput(
-        {}, "the graph must have 2 to {} layers, from its input to its outputs",
-        kMaxNodes);
+  if (graph.outputs.empty() || !std::ranges::all_of(graph.outputs, is_node) ||
+      graph.nodes[0].channels != input.channels) {
+    return BadInput({}, "the graph does not lead from its input to outputs");
   }
+  StringSet names;  // By which weights and widths are found.
   for (NodeId id = 0; id < count; ++id) {
-    if (FitsItsInputs(graph, id)) continue;
-    return BadInput({}, "the layer {} does not fit its inputs",
-                    graph.nodes[id].name);
-  }
-  const std::vector<Size> sizes = graph.SizesFor(input.size);
-  for (NodeId id = 0; id < count; ++id) {
-    const std::vector<NodeId>& inputs = graph.nodes[id].inputs;
-    const auto is_alike = [&](NodeId it) {
-      return sizes[it] == sizes[inputs.front()];
-    };
-    if (Within(sizes[id].width, 1, kMaxSide) &&
-        Within(sizes[id].height, 1, kMaxSide) &&
-        std::ranges::all_of(inputs, is_alike)) {
-      continue;
+    RETURN_IF_ERROR(CheckNode(graph, id));
+    const Node& node = graph.nodes[id];
+    const bool is_found_by_name =
+        id == 0 || node.op == Op::kConv || node.op == Op::kBatchNorm;
+    if (is_found_by_name && !names.insert(node.name).second) {
+      return BadInput({}, "two layers are named {}", node.name);
     }
-    return BadInput({}, "the layer {} cannot take an input of {}",
-                    graph.nodes[id].name, ToString(input.size));
   }
-  return absl::OkStatus();
+  return CheckSizes(graph, input.size);
 }
 
 GraphBuilder::GraphBuilder(int input_channels) {

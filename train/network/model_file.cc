@@ -1,17 +1,14 @@
 #include "train/network/model_file.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/output_file.h"
+#include "base/text.h"
+#include "train/network/model_check.h"
 #include "train/network/safetensors.h"
+#include "train/network/stored_json.h"
 
-// The description's JSON. Its keys and names are stored in users' files: fields
-// may be added, with defaults, but none renamed.
 namespace ds {
-
-#define DS_JSON NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
 
 // NOLINTBEGIN(modernize-*)
 NLOHMANN_JSON_SERIALIZE_ENUM(Op, {{Op::kInput, "input"},
@@ -35,25 +32,27 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Clustering, {{Clustering::kDbscan, "dbscan"},
                                           {Clustering::kHybrid, "hybrid"}})
 // NOLINTEND(modernize-*)
 
-DS_JSON(Size, width, height)
-DS_JSON(Shape, width, height)
-DS_JSON(Node, op, name, inputs, channels, kernel, stride, bias, activation,
-        first_channel, block)
-DS_JSON(Graph, nodes, outputs)
-DS_JSON(InputConfig, size, channels, bit_depth, bgr, mean, scale, fit)
-DS_JSON(YoloHead, anchors, grid_extend)
-DS_JSON(YoloConfig, version, heads, neck_activation, conv_pairs, matching_iou,
-        neutral_iou, box_weight, background_weight, class_weight, mean_losses,
-        label_smoothing, focal_alpha, focal_gamma, class_weights,
-        auto_class_weights, score_threshold, nms_iou, top_k, nms_score_bits)
-DS_JSON(DetectNetClass, center_x, center_y, radius_x, radius_y, min_radius,
-        weight, foreground_weight, initial_weights, weight_targets, clustering,
-        coverage_threshold, min_box_height, dbscan_eps, dbscan_min_samples,
-        dbscan_threshold, nms_iou, nms_threshold, mean_coverage)
-DS_JSON(DetectNetConfig, classes, box_scale, box_offset, deadzone_radius,
-        auto_weighting, min_objective_weight, max_objective_weight)
-
-DS_JSON(DsnetConfig, score_threshold, nms_iou, top_k, nms_score_bits)
+DS_STORED_FIELDS(Size, width, height)
+DS_STORED_FIELDS(Shape, width, height)
+DS_STORED_FIELDS(Node, op, name, inputs, channels, kernel, stride, bias,
+                 activation, first_channel, block)
+DS_STORED_FIELDS(Graph, nodes, outputs)
+DS_STORED_FIELDS(InputConfig, size, channels, bit_depth, bgr, mean, scale, fit)
+DS_STORED_FIELDS(YoloHead, anchors, grid_extend)
+DS_STORED_FIELDS(YoloConfig, version, heads, neck_activation, conv_pairs,
+                 matching_iou, neutral_iou, box_weight, background_weight,
+                 class_weight, mean_losses, label_smoothing, focal_alpha,
+                 focal_gamma, class_weights, auto_class_weights,
+                 score_threshold, nms_iou, top_k, nms_score_bits)
+DS_STORED_FIELDS(DetectNetClass, center_x, center_y, radius_x, radius_y,
+                 min_radius, weight, foreground_weight, initial_weights,
+                 weight_targets, clustering, coverage_threshold, min_box_height,
+                 dbscan_eps, dbscan_min_samples, dbscan_threshold, nms_iou,
+                 nms_threshold, mean_coverage)
+DS_STORED_FIELDS(DetectNetConfig, classes, box_scale, box_offset,
+                 deadzone_radius, auto_weighting, min_objective_weight,
+                 max_objective_weight)
+DS_STORED_FIELDS(DsnetConfig, score_threshold, nms_iou, top_k, nms_score_bits)
 
 namespace {
 
@@ -68,7 +67,6 @@ using Metadata = std::map<std::string, std::string>;
 
 const char* KeyOf(const YoloConfig&) { return "yolo"; }
 const char* KeyOf(const DetectNetConfig&) { return "detectnet"; }
-
 const char* KeyOf(const DsnetConfig&) { return "dsnet"; }
 
 std::string Checksum(const Arrays& arrays, const Metadata& metadata) {
@@ -83,26 +81,28 @@ std::string Checksum(const Arrays& arrays, const Metadata& metadata) {
   return fmt::format("{:016x}", hash);
 }
 
-absl::StatusOr<Model> ParseDescription(const std::string& text) try {
-  const auto json = nlohmann::json::parse(text);
-  Model model = {.classes = json.at("classes"),
-                 .input = json.at("input"),
-                 .graph = json.at("graph")};
-  if (json.contains(KeyOf(YoloConfig()))) {
-    model.detector = json.at(KeyOf(YoloConfig())).get<YoloConfig>();
-  } else if (json.contains(KeyOf(DsnetConfig()))) {
-    model.detector = json.at(KeyOf(DsnetConfig())).get<DsnetConfig>();
-  } else {
-    model.detector = json.at(KeyOf(DetectNetConfig())).get<DetectNetConfig>();
+absl::Status ReadDescription(std::string_view text, Model& model) {
+  nlohmann::json json;
+  RETURN_IF_ERROR(ParseStoredJson(text, json));
+  RETURN_IF_ERROR(ReadStoredField(json, "classes", model.classes));
+  RETURN_IF_ERROR(ReadStoredField(json, "input", model.input));
+  RETURN_IF_ERROR(ReadStoredField(json, "graph", model.graph));
+  using Detector = decltype(Model::detector);
+  for (const Detector& blank : {Detector(YoloConfig()), Detector(DsnetConfig()),
+                                Detector(DetectNetConfig())}) {
+    const char* key =
+        std::visit([](const auto& config) { return KeyOf(config); }, blank);
+    if (!json.contains(key)) continue;
+    model.detector = blank;
+    return std::visit(
+        [&](auto& config) { return ReadStoredField(json, key, config); },
+        model.detector);
   }
-  return model;
-} catch (const nlohmann::json::exception& error) {
-  return BadInput({}, "the model's description cannot be read: {}",
-                  error.what());
+  return BadInput({}, "it names no detector");
 }
 
-absl::StatusOr<Model> ParseModel(std::string_view bytes, Extras& extras) {
-  ASSIGN_OR_RETURN(Safetensors file, ParseSafetensors(bytes));
+// Removes the checksum from the file's metadata.
+absl::Status CheckVersionAndChecksum(Safetensors& file) {
   if (!file.metadata.contains(kVersionKey)) {
     return WithHint(
         BadInput(
@@ -110,12 +110,12 @@ absl::StatusOr<Model> ParseModel(std::string_view bytes, Extras& extras) {
             "these are weights without a network: dstrain did not write them"),
         "start a training run from them, with --weights");
   }
-  if (file.metadata[kVersionKey] != std::to_string(kVersion)) {
-    return WithHint(
-        BadInput({},
-                 "the model's format is version {}, and this dstrain reads {}",
-                 file.metadata[kVersionKey], kVersion),
-        "use a newer dstrain");
+  const std::string& version = file.metadata.at(kVersionKey);
+  if (ParseNumber(version).value_or(0) > kVersion) {
+    return WithHint(CannotRun("this file has format version {}, and this "
+                              "release reads up to version {}",
+                              version, kVersion),
+                    "update dskit");
   }
   const auto checksum = file.metadata.extract(kChecksumKey);
   Arrays arrays;
@@ -123,9 +123,13 @@ absl::StatusOr<Model> ParseModel(std::string_view bytes, Extras& extras) {
   if (!checksum || checksum.mapped() != Checksum(arrays, file.metadata)) {
     return BadInput({}, "the file is damaged: its checksum does not match");
   }
+  return absl::OkStatus();
+}
 
+absl::StatusOr<Model> ParseModel(std::string_view bytes, Extras& extras) {
+  ASSIGN_OR_RETURN(Safetensors file, ParseSafetensors(bytes));
+  RETURN_IF_ERROR(CheckVersionAndChecksum(file));
   ASSIGN_OR_RETURN(Model model, ParseDescription(file.metadata[kModelKey]));
-  RETURN_IF_ERROR(CheckGraph(model.graph, model.input));
   for (const Parameter& parameter : ParametersOf(model.graph)) {
     auto array = file.arrays.extract(parameter.name);
     if (!array || array.mapped().shape != parameter.shape) {
@@ -147,15 +151,24 @@ absl::StatusOr<Model> ParseModel(std::string_view bytes, Extras& extras) {
 
 }  // namespace
 
-absl::Status SaveModel(const std::string& path, const Model& model,
-                       const Extras& extras) {
+absl::StatusOr<Model> ParseDescription(std::string_view text) {
+  Model model;
+  if (const absl::Status status = ReadDescription(text, model); !status.ok()) {
+    return BadInput({}, "the model's description cannot be read: {}",
+                    MessageOf(status));
+  }
+  RETURN_IF_ERROR(CheckModel(model));
+  return model;
+}
+
+std::string SerializeModel(const Model& model, const Extras& extras) {
   nlohmann::json description = {{"classes", model.classes},
                                 {"input", model.input},
                                 {"graph", model.graph}};
   std::visit([&](const auto& config) { description[KeyOf(config)] = config; },
              model.detector);
   Metadata metadata = {{kVersionKey, std::to_string(kVersion)},
-                       {kModelKey, description.dump()}};
+                       {kModelKey, StoredText(description)}};
   Arrays arrays;
   for (const auto& [name, array] : model.weights) arrays[name] = &array;
   const std::string prefix(kExtraPrefix);
@@ -164,11 +177,21 @@ absl::Status SaveModel(const std::string& path, const Model& model,
   for (const auto& [key, value] : extras.metadata)
     metadata[prefix + key] = value;
   metadata[kChecksumKey] = Checksum(arrays, metadata);
-  return ReplaceFile(path, SerializeSafetensors(arrays, metadata));
+  return SerializeSafetensors(arrays, metadata);
+}
+
+absl::Status SaveModel(const std::string& path, const Model& model,
+                       const Extras& extras) {
+  return ReplaceFile(path, SerializeModel(model, extras));
 }
 
 absl::StatusOr<Model> LoadModel(const std::string& path, Extras* extras) {
-  ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
+  ASSIGN_OR_RETURN(std::string bytes, file.Read(0, kSafetensorsMagicBytes));
+  // A video that was named by mistake is not read to its end.
+  if (LooksLikeSafetensors(bytes)) {
+    ASSIGN_OR_RETURN(bytes, file.Read(0, file.size()));
+  }
   Extras unwanted;
   absl::StatusOr<Model> model = ParseModel(bytes, extras ? *extras : unwanted);
   RETURN_IF_ERROR(WithLocation(model.status(), {path}));

@@ -4,7 +4,8 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <nlohmann/json.hpp>
+
+#include "train/network/stored_json.h"
 
 namespace ds {
 namespace {
@@ -60,32 +61,55 @@ constexpr Type kTypes[] = {
     {"I64", 8, ToFloats<int64_t>},
 };
 
+struct Entry {
+  std::string dtype;
+  std::vector<int64_t> shape;
+  std::vector<uint64_t> data_offsets;  // The beginning and the end.
+};
+
+DS_STORED_FIELDS(Entry, dtype, shape, data_offsets)
+
+absl::Status ParseHeader(std::string_view text,
+                         std::map<std::string, Entry>& entries,
+                         std::map<std::string, std::string>& metadata) {
+  Json header;
+  RETURN_IF_ERROR(ParseStoredJson(text, header));
+  for (const auto& [name, entry] : header.items()) {
+    if (name != kMetadataKey) {
+      RETURN_IF_ERROR(ReadStored(entry, entries[name]));
+      continue;
+    }
+    for (const auto& [key, value] : entry.items()) {
+      RETURN_IF_ERROR(ReadStored(value, metadata[key]));
+    }
+  }
+  return absl::OkStatus();
+}
+
 // Takes its bytes from `unclaimed`, so that arrays which share their bytes
 // cannot grow a small file without limit.
-absl::StatusOr<Array> ParseArray(const std::string& name, const Json& entry,
+absl::StatusOr<Array> ParseArray(const std::string& name, const Entry& entry,
                                  std::string_view data, size_t& unclaimed) {
-  const auto type_name = entry.at("dtype").get<std::string>();
-  const Type* type = std::ranges::find(kTypes, type_name, &Type::name);
+  const Type* type = std::ranges::find(kTypes, entry.dtype, &Type::name);
   if (type == std::end(kTypes)) {
     return BadInput({}, "the array {} has the type {}, which is not read", name,
-                    type_name);
+                    entry.dtype);
   }
-  const auto [begin, end] =
-      entry.at("data_offsets").get<std::pair<uint64_t, uint64_t>>();
-  if (begin > end || end > data.size() || end - begin > unclaimed) {
+  const std::vector<uint64_t>& ends = entry.data_offsets;
+  if (ends.size() != 2 || ends[0] > ends[1] || ends[1] > data.size() ||
+      ends[1] - ends[0] > unclaimed) {
     return BadInput({}, "the file is cut short or damaged, in the array {}",
                     name);
   }
-  unclaimed -= end - begin;
-  auto shape = entry.at("shape").get<std::vector<int64_t>>();
+  const std::string_view bytes = data.substr(ends[0], ends[1] - ends[0]);
+  unclaimed -= bytes.size();
   double size = type->size;  // Cannot wrap around.
-  for (const int64_t side : shape) size *= side < 0 ? NAN : side * 1.0;
-  if (size != static_cast<double>(end - begin)) {
+  for (const int64_t side : entry.shape) size *= side < 0 ? NAN : side * 1.0;
+  if (size != static_cast<double>(bytes.size())) {
     return BadInput({}, "the shape of the array {} does not fit its {} bytes",
-                    name, end - begin);
+                    name, bytes.size());
   }
-  return Array{std::move(shape),
-               type->to_floats(data.substr(begin, end - begin))};
+  return Array{entry.shape, type->to_floats(bytes)};
 }
 
 }  // namespace
@@ -105,21 +129,18 @@ absl::StatusOr<Safetensors> ParseSafetensors(std::string_view bytes) {
   if (length > bytes.size()) {
     return BadInput({}, "the file is cut short or damaged, in its header");
   }
+  Safetensors file;
+  std::map<std::string, Entry> entries;
+  if (const absl::Status status =
+          ParseHeader(bytes.substr(0, length), entries, file.metadata);
+      !status.ok()) {
+    return BadInput({}, "the header is damaged: {}", MessageOf(status));
+  }
   const std::string_view data = bytes.substr(length);
   size_t unclaimed = data.size();
-  Safetensors file;
-  try {
-    const Json header = Json::parse(bytes.substr(0, length));
-    for (const auto& [name, entry] : header.items()) {
-      if (name == kMetadataKey) {
-        if (!entry.is_null()) entry.get_to(file.metadata);
-        continue;
-      }
-      ASSIGN_OR_RETURN(file.arrays[name],
-                       ParseArray(name, entry, data, unclaimed));
-    }
-  } catch (const Json::exception& error) {
-    return BadInput({}, "the header is damaged: {:.200}", error.what());
+  for (const auto& [name, entry] : entries) {
+    ASSIGN_OR_RETURN(file.arrays[name],
+                     ParseArray(name, entry, data, unclaimed));
   }
   return file;
 }
@@ -132,12 +153,9 @@ std::string SerializeSafetensors(
   for (const auto& [name, array] : arrays) {
     const size_t begin = size;
     size += array->values.size() * sizeof(float);
-    header[name] = {{"dtype", "F32"},
-                    {"shape", array->shape},
-                    {"data_offsets", {begin, size}}};
+    header[name] = Entry{"F32", array->shape, {begin, size}};
   }
-  std::string text =
-      header.dump(-1, ' ', false, Json::error_handler_t::replace);
+  std::string text = StoredText(header);
   text.append(-text.size() % 8, ' ');  // Aligns the arrays.
 
   const uint64_t length = text.size();

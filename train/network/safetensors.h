@@ -16,7 +16,9 @@ struct Safetensors {
   std::map<std::string, std::string> metadata;
 };
 
-// Whether a file that starts with these bytes (nine will do) can be one.
+inline constexpr int kSafetensorsMagicBytes = 9;
+
+// Whether a file that starts with these bytes, so many or more, can be one.
 bool LooksLikeSafetensors(std::string_view bytes);
 
 // Arrays of type F32, F16, BF16, F64 and I64 all become float32. No size is

@@ -21,7 +21,6 @@ namespace {
 constexpr std::string_view kScheme = "hf:";
 constexpr std::string_view kFileName = "model.safetensors";
 constexpr int64_t kMegabyte = 1'000'000;
-constexpr int64_t kMaxBytes = 2'000 * kMegabyte;
 
 std::string Variable(const char* name, const std::string& otherwise = "") {
   const char* value = std::getenv(name);
@@ -65,7 +64,7 @@ size_t OnBytes(const char* bytes, size_t, size_t count, Download* download) {
   const int64_t before = download->bytes.size() / kMegabyte;
   download->bytes.append(bytes, count);
   download->progress->Advance(download->bytes.size() / kMegabyte - before);
-  return std::ssize(download->bytes) > kMaxBytes ? 0 : count;
+  return std::ssize(download->bytes) > kMaxBackboneBytes ? 0 : count;
 }
 
 // The hub names the commit in its own answer, before it redirects to the file.
@@ -86,6 +85,8 @@ absl::Status Fetch(const std::string& url, Download& download) {
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 10L);
   curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+  curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE,
+                   curl_off_t{kMaxBackboneBytes});
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 20L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, 120L);
@@ -103,7 +104,13 @@ absl::Status Fetch(const std::string& url, Download& download) {
   // client looks for it.
   for (const CURLoption method : {CURLOPT_NOBODY, CURLOPT_HTTPGET}) {
     curl_easy_setopt(curl, method, 1L);
-    if (curl_easy_perform(curl) != CURLE_OK) return CannotRun("{}", error);
+    const CURLcode result = curl_easy_perform(curl);
+    // OnBytes stops a server that has not told the length.
+    if (result == CURLE_FILESIZE_EXCEEDED || result == CURLE_WRITE_ERROR) {
+      return CannotRun("it is over the limit of {}",
+                       Counted(kMaxBackboneBytes, "byte"));
+    }
+    if (result != CURLE_OK) return CannotRun("{}", error);
   }
   // A proxy's or a hotel's page must not stay in the cache for ever.
   if (!IsPlainName(download.commit) || !ParseSafetensors(download.bytes).ok()) {

@@ -8,7 +8,8 @@
 
 namespace ds {
 
-// Every layer's weights, named and laid out as ours. Not thread-safe.
+// Every layer's weights, named and laid out as ours. It opens no other file and
+// loads no plugin. An error has no location. Not thread-safe.
 absl::StatusOr<Weights> ReadKerasWeights(const std::string& path);
 
 }  // namespace ds

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "train/detectors/detectnet_graph.h"
 #include "train/detectors/detector.h"
+#include "train/network/model_check.h"
 #include "train/network/prune.h"
 #include "train/pretrained/timm.h"
 #include "train/pretrained/weight_file.h"
@@ -16,6 +17,13 @@ namespace {
 
 // Each layer that stays random spoils those after it.
 constexpr double kLeastBackboneShare = 0.9;
+
+// A run must not train what could not be loaded again.
+absl::StatusOr<Model> CheckedModel(const Experiment& experiment) {
+  Model model = NewModel(experiment);
+  RETURN_IF_ERROR(CheckModel(model));
+  return model;
+}
 
 // What each channel of a head stands for. Two models' channels can take each
 // other's weights if this is the same.
@@ -162,6 +170,7 @@ absl::Status AdoptGraph(const WeightFile& file, const Experiment& experiment,
     priors.insert(model.weights.extract(WeightName(head, Role::kBias)));
   }
   model.graph = WithWidths(graph, widths);
+  RETURN_IF_ERROR(WithLocation(CheckModel(model), {file.path}));
   priors.merge(RandomWeights(model.graph, experiment.seed));
   model.weights = std::move(priors);
   return absl::OkStatus();
@@ -202,7 +211,7 @@ void ReportChanges(const BackboneConfig& asked, const BackboneConfig& built) {
 absl::StatusOr<Model> StartingModel(const Experiment& experiment) {
   const StartConfig& start = experiment.training.start;
   DS_CHECK(start.kind != StartConfig::Kind::kResume);
-  if (start.kind == StartConfig::Kind::kRandom) return NewModel(experiment);
+  if (start.kind == StartConfig::Kind::kRandom) return CheckedModel(experiment);
 
   ASSIGN_OR_RETURN(WeightFile file, ReadWeightFile(start.path));
   Experiment adapted = experiment;
@@ -210,7 +219,7 @@ absl::StatusOr<Model> StartingModel(const Experiment& experiment) {
       std::holds_alternative<DsnetConfig>(experiment.detector);
   adapted.backbone = is_dsnet ? file.OwnBackbone().value_or(experiment.backbone)
                               : file.Adapt(experiment.backbone);
-  Model model = NewModel(adapted);
+  ASSIGN_OR_RETURN(Model model, CheckedModel(adapted));
   if (start.kind == StartConfig::Kind::kWholeModel) {
     RETURN_IF_ERROR(AdoptGraph(file, experiment, model));
   }

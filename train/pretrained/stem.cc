@@ -60,6 +60,7 @@ Normalization NormalizationOf(const InputConfig& input) {
 
 void RefitStem(const Graph& graph, const Normalization& from,
                const Normalization& to, Weights& weights) {
+  if (graph.nodes.size() < 3) return;
   const Node& conv = graph.nodes[1];
   const Node& norm = graph.nodes[2];
   const auto found = weights.find(WeightName(conv, Role::kKernel));

@@ -76,6 +76,12 @@ absl::StatusOr<WeightFile> ReadByContent(const std::string& path) {
     ASSIGN_OR_RETURN(Model model, LoadModel(path));
     return WeightFile{kOurs, path, std::move(model)};
   }
+  if (file.size() > kMaxBackboneBytes) {
+    return WithHint(
+        BadInput({path}, "this is over the limit of {} for a backbone",
+                 Counted(kMaxBackboneBytes, "byte")),
+        "give a ResNet's weights, such as hf:timm/resnet18.a1_in1k");
+  }
   ASSIGN_OR_RETURN(const std::string bytes, file.Read(0, file.size()));
   ASSIGN_OR_RETURN(const Safetensors parsed, ParseSafetensors(bytes));
   ASSIGN_OR_RETURN(Weights weights, FromTimm(parsed.arrays));
@@ -167,8 +173,7 @@ absl::StatusOr<Graph> WeightFile::GraphFor(Experiment experiment) const {
     return WithHint(
         BadInput({path}, "this is not the spec's network: {}", *misfit),
         "give the spec that TAO trained it with; a backbone alone can only "
-        "start "
-        "a training");
+        "start a training");
   }
   RETURN_IF_ERROR(WithLocation(CheckGraph(graph, experiment.input), {path}));
   return graph;

@@ -1,5 +1,6 @@
 #include "train/network/safetensors.h"
 
+#include "tests/support/memory_cap.h"
 #include "tests/support/testing.h"
 
 namespace ds {
@@ -54,6 +55,7 @@ TEST(Safetensors, NamesWhatIsWrongWithAnArray) {
        "does not fit"},
       {R"("F32", "shape": [2], "data_offsets": [8, 0])", "damaged"},
       {R"("F32", "shape": [2])", "damaged"},
+      {R"("F32", "shape": [2.5], "data_offsets": [0, 8])", "whole number"},
       {R"("F8_E4M3", "shape": [8], "data_offsets": [0, 8])", "F8_E4M3"},
   };
   for (const auto& [entry, message] : cases) {
@@ -61,6 +63,25 @@ TEST(Safetensors, NamesWhatIsWrongWithAnArray) {
         FileOf(R"({"a": {"dtype": )" + entry + "}}", "12345678"));
     EXPECT_THAT(MessageOf(file.status()), HasSubstr(message));
   }
+}
+
+TEST(Safetensors, RefusesAHeaderOverTheLimitsBeforeParsingIt) {
+  const std::string deep = FileOf(R"({"a":)" + std::string(5'000'000, '['), "");
+  const std::string wide = FileOf("{" + std::string(100'000'000, ' '), "");
+  const MemoryCap cap(50);
+  EXPECT_THAT(MessageOf(ParseSafetensors(deep).status()),
+              HasSubstr("over the limit of 1,000,000 values"));
+  EXPECT_THAT(MessageOf(ParseSafetensors(wide).status()),
+              HasSubstr("over the limit of 100,000,000 bytes"));
+}
+
+TEST(Safetensors, NestingWithinTheLimitsDoesNotOverflowTheStack) {
+  const std::string nest =
+      std::string(200'000, '[') + std::string(200'000, ']');
+  EXPECT_THAT(
+      MessageOf(ParseSafetensors(FileOf(R"({"a":{"shape":)" + nest + "}}", ""))
+                    .status()),
+      HasSubstr("shape: expected a whole number"));
 }
 
 }  // namespace

@@ -99,6 +99,14 @@ TEST_F(Hub, CachesNothingFromABadAnswer) {
   }
 }
 
+TEST_F(Hub, DoesNotDownloadWhatIsOverTheLimit) {
+  EXPECT_THAT(
+      MessageOf(Get({commit_,
+                     "HTTP/1.1 200 OK\r\nContent-Length: 2000000001\r\n\r\n"})
+                    .status()),
+      HasSubstr("over the limit of 2,000,000,000 bytes"));
+}
+
 TEST_F(Hub, NamesWhyItDoesNotAsk) {
   EXPECT_THAT(HintOf(LocalPathOf("hf:resnet18").status()),
               HasSubstr("OWNER/NAME"));

@@ -1,10 +1,13 @@
 #include "train/pretrained/starting_model.h"
 
 #include <cmath>
+#include <filesystem>
 
+#include "tests/support/memory_cap.h"
 #include "tests/support/testing.h"
 #include "tests/train/experiments.h"
 #include "tests/train/outputs.h"
+#include "tests/train/small_models.h"
 #include "train/detectors/detector.h"
 #include "train/network/model_file.h"
 #include "train/network/prune.h"
@@ -124,6 +127,32 @@ TEST(StartingModel, APrunedModelNeedsItsGraphAndMayGetOtherClasses) {
       MessageOf(
           StartFrom(pruned, TinyExperiment(3, 3), Kind::kWholeModel).status()),
       HasSubstr("YOLOv4 with 2 heads"));
+}
+
+TEST(StartingModel, RefusesToTrainWhatCouldNotBeLoadedAgain) {
+  Experiment experiment = TinyExperiment();
+  experiment.input.size = {16384, 16384};
+  EXPECT_THAT(HintOf(StartingModel(experiment).status()),
+              HasSubstr("smaller input size"));
+}
+
+TEST(StartingModel, RefusesAGraphWhoseHeadsCannotTakeTheClasses) {
+  const Experiment experiment = DsnetExperiment(3);
+  EXPECT_THAT(
+      MessageOf(
+          StartFrom(SmallDsnet(), experiment, Kind::kWholeModel).status()),
+      HasSubstr("fine_head has 6 channels, and its detector needs 7"));
+}
+
+TEST(OpenModel, DoesNotReadAFileThatIsTooLargeForABackbone) {
+  const Array ones = {{1}, {1}};
+  const TempFolder folder;
+  const std::string path =
+      folder.Write("a", SerializeSafetensors({{"lm_head.weight", &ones}}, {}));
+  std::filesystem::resize_file(path, 2'000'000'001);
+  const MemoryCap cap(100);
+  EXPECT_THAT(MessageOf(OpenModel(path, nullptr).status()),
+              HasSubstr("over the limit of 2,000,000,000 bytes"));
 }
 
 TEST(OpenModel, NamesWhatItCannotRead) {

@@ -37,7 +37,7 @@ Model ColorYolo() {
   kernel.insert(kernel.end(), {40, 40, 0, 40, 0, 0, 0, 40, 0});
   return {{"red", "green"},
           kInput,
-          YoloConfig{.heads = {{{{32, 32}}}}},
+          YoloConfig{.heads = {{{{32, 32}}}}, .class_weights = {1, 1}},
           std::move(builder).Finish({head}),
           {{"head/kernel", {{7, 1, 1, 3}, kernel}},
            {"head/bias", {{7}, {0, 0, 0, 0, -20, -20, -20}}}}};
