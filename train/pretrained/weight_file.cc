@@ -64,7 +64,13 @@ absl::Status Refuse(const std::string& path, std::string_view start) {
 
 absl::StatusOr<WeightFile> ReadByContent(const std::string& path) {
   using enum WeightFile::Kind;
-  ASSIGN_OR_RETURN(const InputFile file, InputFile::Open(path));
+  const absl::StatusOr<InputFile> opened = InputFile::Open(path);
+  if (!opened.ok()) {
+    return WithHint(opened.status(),
+                    "give a .safetensors or .hdf5 file, such as "
+                    "runs/NAME/weights/best.safetensors");
+  }
+  const InputFile& file = *opened;
   ASSIGN_OR_RETURN(const std::string start, file.Read(0, 1 << 16));
   if (start.starts_with("\x89HDF")) {
     ASSIGN_OR_RETURN(Weights weights, ReadKerasWeights(path));

@@ -155,6 +155,14 @@ TEST(OpenModel, DoesNotReadAFileThatIsTooLargeForABackbone) {
               HasSubstr("over the limit of 2,000,000,000 bytes"));
 }
 
+TEST(OpenModel, SaysWhatToGiveInPlaceOfAFolderOrNothing) {
+  const TempFolder folder;
+  for (const std::string& path : {folder.path(), folder / "absent"}) {
+    EXPECT_THAT(HintOf(OpenModel(path, nullptr).status()),
+                HasSubstr("best.safetensors"));
+  }
+}
+
 TEST(OpenModel, NamesWhatItCannotRead) {
   const Array ones = {{1}, {1}};
   const Array broken = {{1, 1, 1, 1}, {NAN}};
