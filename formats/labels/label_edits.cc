@@ -153,7 +153,7 @@ std::vector<TextEdit> RemoveSpans(Format format, const std::string& path,
   for (const Span span : spans) {
     // An object that holds others would take them along.
     if (format == Format::kVoc &&
-        PartOf(text, span).find("<object", 1) != text.npos) {
+        LowerCase(PartOf(text, span)).find("<object", 1) != text.npos) {
       return {};
     }
     edits.push_back(RemoveLine(path, text, span));

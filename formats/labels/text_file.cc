@@ -109,6 +109,7 @@ Problem& TextFile::Report(std::string_view part, const Fault& fault) {
 void TextFile::ReportMended(std::string_view part, Fault fault, TextEdit edit) {
   fault.understood = true;
   Problem& problem = Report(part, fault);
+  if (part.empty()) return;
   problem.mend.push_back(std::move(edit));
   problem.mend_is_safe = true;
 }

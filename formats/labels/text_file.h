@@ -50,6 +50,7 @@ class TextFile {
   // The reference is valid until the next report.
   Problem& Report(std::string_view part, const Fault& fault);
   // The same for a fault that is understood, and that `edit` mends safely.
+  // An empty `part` is a value whose text was not found, and gets no mend.
   void ReportMended(std::string_view part, Fault fault, TextEdit edit);
 
   // Whether `name`, found at `part`, is UTF-8. If not, that is reported.

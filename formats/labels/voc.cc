@@ -210,17 +210,18 @@ class VocParser {
     std::ranges::replace(with_point, ',', '.');
     const std::optional<float> value = ParseFloat(with_point);
     // In "1,024" the comma may as well group thousands.
-    if (value && text.size() - text.find(',') != 4) {
+    if (value && !node.first_child() && text.size() - text.find(',') != 4) {
       file_.ReportMended(place, {"label-separator", "decimal commas"},
                          file_.Replace(place, with_point));
       return value;
     }
-    file_
-        .Report(place,
-                {"label-bad-number", fmt::format("<{}> is {}, not a number",
-                                                 node.name(), Quoted(text))})
-        .mend.push_back(RemoveLine(file_.path(), file_.text(),
-                                   file_.SpanOf(Place(object))));
+    Problem& problem = file_.Report(
+        place, {"label-bad-number", fmt::format("<{}> is {}, not a number",
+                                                node.name(), Quoted(text))});
+    for (TextEdit& edit : RemoveSpans(Format::kVoc, file_.path(), file_.text(),
+                                      {file_.SpanOf(Place(object))})) {
+      problem.mend.push_back(std::move(edit));
+    }
     return std::nullopt;
   }
 

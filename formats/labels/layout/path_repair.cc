@@ -185,7 +185,8 @@ Problem* ReportPath(TextFile& file, std::string_view part,
   }
   Problem& problem = file.Report(part, fault);
   // Characters that would need quoting or escaping are left to a person.
-  if (fault.understood && found.mended.find_first_of("\"'\\#,:") == part.npos) {
+  if (fault.understood && !part.empty() &&
+      found.mended.find_first_of("\"'\\#,:") == part.npos) {
     problem.mend.push_back(file.Replace(part, found.mended));
     problem.mend_is_safe = found.kind == FoundPath::kDoubled;
   }
