@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 #include <utility>
 
 #include "base/files.h"
@@ -67,12 +68,6 @@ std::optional<std::pair<Marker, Token>> FindMarker(std::string_view text) {
 }
 
 }  // namespace
-
-std::optional<SpecKind> KindOfSpec(std::string_view text) {
-  const auto found = FindMarker(text);
-  if (!found) return std::nullopt;
-  return found->first.kind;
-}
 
 absl::StatusOr<Spec> ParseSpec(std::string path, std::string text) {
   const auto found = FindMarker(text);

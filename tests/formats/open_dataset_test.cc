@@ -110,6 +110,37 @@ TEST(Discovery, PassesOverWhatIsNoData) {
       "kitti: /a.jpg=");
 }
 
+TEST(Discovery, TellsALicenseFromALabelOfThatName) {
+  EXPECT_EQ(Open({{"images/license_1.jpg"},
+                  {"labels/license_1.txt", kKitti},
+                  {"labels/LICENSE.txt", "Free to use."}}),
+            "kitti: /license_1.jpg=labels");
+}
+
+TEST(Discovery, ReadsListsAsPeopleSaveThem) {
+  EXPECT_EQ(Open({{"JPEGImages/a.jpg"},
+                  {"JPEGImages/b.jpg"},
+                  {"Annotations/a.xml", kVoc},
+                  {"Annotations/b.xml", kVoc},
+                  {"ImageSets/main/train.txt", "\n\uFEFF'a'\u00A0\n"},
+                  {"ImageSets/main/val.txt", "b,,\r,,\r"}}),
+            "voc: train/a.jpg=Annotations val/b.jpg=Annotations");
+}
+
+TEST(Discovery, FindsAListedFrameAmongManyNamesakes) {
+  const TempFolder folder;
+  for (int i = 0; i < 12; ++i) {
+    folder.Write(fmt::format("images/clip{}/1.jpg", i), "");
+    folder.Write(fmt::format("labels/clip{}/1.txt", i), kKitti);
+  }
+  folder.Write("val.txt", "images/clip1/1.jpg\n");
+  ASSERT_OK_AND_ASSIGN(const Dataset dataset, OpenDataset(folder.path()));
+  ASSERT_EQ(dataset.samples.size(), 12);
+  for (const Sample& sample : dataset.samples) {
+    EXPECT_EQ(sample.split, sample.name == "clip1/1.jpg" ? "val" : "train");
+  }
+}
+
 TEST(Discovery, ReadsTheFullKittiDownload) {
   EXPECT_EQ(Open({{"training/image_2/0.png"},
                   {"training/image_2/1.png"},
@@ -246,6 +277,36 @@ TEST(Discovery, NamesWhatItDoesNotRead) {
   EXPECT_THAT(Open({{"a.pdf"}, {"b.pdf"}}), HasSubstr("2 .pdf"));
 }
 
+TEST(Names, ComeWithoutWhatPastingAndSpreadsheetsAdd) {
+  for (const auto& [name, text] :
+       Files{{"classes.txt", "\"car\",\r\uFEFFbig van\u00A0\r"},
+             {"data.yaml", "Names: [“car”, big van\u00A0]"},
+             {"obj.data", "names\u00A0=\u00A0'n';\t# Both."}}) {
+    const TempFolder folder;
+    folder.Write("labels/a.txt", kRow);
+    folder.Write("n", "car\nbig van");
+    folder.Write(name, text);
+    ASSERT_OK_AND_ASSIGN(const Dataset dataset, OpenDataset(folder.path()));
+    EXPECT_THAT(dataset.classes, ElementsAre("car", "big van")) << name;
+    EXPECT_THAT(dataset.problems, testing::IsEmpty()) << name;
+  }
+}
+
+TEST(Names, ACommentIsReportedSinceItWouldShiftTheIds) {
+  EXPECT_EQ(Open({{"labels/a.txt", kRow}, {"classes.txt", "# Ours.\ncar"}}),
+            "yolo: /a?=labels !class-count-mismatch");
+}
+
+TEST(DataYaml, OffersNoMendForAValueThatIsNotWrittenAsItReads) {
+  const TempFolder folder;
+  folder.Write("labels/a.txt", kRow);
+  ASSERT_OK_AND_ASSIGN(
+      const Dataset dataset,
+      OpenDataset(folder.Write("data.yaml", "nc: &count 80\nnames: [car]")));
+  EXPECT_EQ(dataset.problems.at(0).rule, "class-count-mismatch");
+  EXPECT_THAT(dataset.problems.at(0).mend, testing::IsEmpty());
+}
+
 TEST(DataYaml, KeepsNamesAsTheyAreWritten) {
   const TempFolder folder;
   folder.Write("labels/a.txt", kRow);
@@ -266,6 +327,8 @@ TEST(DataYaml, NamesTheCauseOfAFaultAndBoundsAliases) {
   for (const auto& [text, cause] :
        Files{{laughs + "names: *a59", "expected one value"},
              {"names: " + std::string(100'000, '['), "nest"},
+             {"nc:2\nnames:\n  0:a", "a space after it"},
+             {"nc: 1\nnames:\n\u00A0 0: a", "no-break space"},
              {"names:\n\t0: a\n\t1: b", "tab"},
              {"nc:\u00A02\nnames: [a]", "no-break space"}}) {
     ASSERT_OK_AND_ASSIGN(const Dataset dataset,

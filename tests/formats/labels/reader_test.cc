@@ -109,6 +109,10 @@ TEST(KittiReader, NamesEachFaultAndReadsOn) {
        kCar + ", label-separator"},
       {Kitti("car 0,0 0 0 10,0 20,0 30 40 0 0 0 0 0 0 0"),
        kCar + ", label-separator"},
+      {Kitti("car 0,0 0,0 0,0 10,0 20,0 30,0 40,0 0 0 0 0 0 0 0"),
+       kCar + ", label-separator"},
+      {Kitti("'car'" + kKittiRest), kCar + ", label-separator"},
+      {Kitti("car\u00A0" + kKittiRest + ",,"), kCar + ", label-separator"},
       {Kitti("van 0 0 10 20 30 40 0 0 0 0 0 0 0" + good),
        kCar + ", label-field-count"},
       {Kitti("van" + kKittiRest + " van" + kKittiRest + good),
@@ -161,6 +165,9 @@ TEST(YoloReader, NamesEachFaultAndNeverGuesses) {
       {Yolo("0 0,2 0,3 0,2 0,2"), kCar + ", label-separator"},
       {Yolo("0;0,2;0,3;0,2;0,2\n;;;;"), kCar + ", label-separator"},
       {Yolo("0\u00A00.2 0.3 0.2 0.2"), kCar + ", label-separator"},
+      {Yolo("'0' 0.2 0.3 0.2 0.2,"), kCar + ", label-separator"},
+      {Yolo("0 .2 .3 .2 .2 1.0 .5 .5 .1 .1 0.0 .5 .5 .2 .2"),
+       "label-field-count"},
       {Yolo("0,0,2,0,3,0,2,0,2"), "label-separator"},
       {Yolo("0 0.2 0.3 0.2"), "label-field-count"},
       {Yolo("0 0.2 0.3 0.2 0.2 1 0.5 0.5 0.1 0.1"), "label-field-count"},
@@ -170,6 +177,22 @@ TEST(YoloReader, NamesEachFaultAndNeverGuesses) {
       {Yolo("0.5 0.2 0.3 0.2 0.2"), "label-bad-number"},
       {Yolo("0 0.2 0.3 0.2 0.2\ncar 0.2 0.3 0.2 0.2"),
        kCar + ", label-wrong-format"},
+  });
+}
+
+TEST(YoloReader, TellsRowsWithoutTheirLineEndFromPolygons) {
+  const std::string box = "0 0.2 0.3 0.2 0.2\n";
+  const std::string joined = "0 0.5 0.5 0.25 0.51 0.25 0.375 0.125 0.25\n";
+  const std::string outline = ", car 12.5 25 50 51";
+  ExpectRead({
+      {Yolo(box + joined), kCar + ", label-field-count"},
+      // No class has the id 7.
+      {Yolo(box + "0 0.5 0.5 0.25 0.57 0.25 0.375 0.125 0.25"),
+       kCar + ", car 12.5 25 50 57"},
+      {Yolo(box + "0 0.5 0.5 0.25 0.51 0.25 0.375 0.125 0.25 0.5 0.5"),
+       kCar + outline},
+      {Yolo(box + joined + "0 0.1 0.2 0.3 0.25 0.2 0.4"),
+       kCar + outline + ", " + kCar},
   });
 }
 
@@ -199,6 +222,9 @@ TEST(VocReader, ReadsOrdinaryVariations) {
        "van 10 20 30 40, " + kCar},
       {Voc("<object><name>car</name><polygon><x1>11</x1><y1>40</y1><x2>30</x2>"
            "<y2>21</y2></polygon></object>"),
+       kCar},
+      {Voc("<size a='>'/><object b=\"/>\"><name>car\u00A0</name>" + kEdges +
+           "<!-- </object> --></object>"),
        kCar},
       {Voc("<!-- R & D --><objects>" + kVocCar + "</objects><object/>"), kCar},
       {{Format::kVoc,
@@ -249,6 +275,13 @@ TEST(CocoReader, ReadsOrdinaryVariations) {
       {Coco(R"({"id": 908400386912, "image_id": 7, "category_id": 3, "area": 1,
                 "iscrowd": 1, "bbox": [10, 20, 20, 20], "segmentation": {"counts": "a]"}})"),
        "ignore 10 20 30 40"},
+      {Coco(
+           R"({"id": 1, "image_id": 7, "category_id": 3, "area": 1, "a": "\"}\\",
+                "iscrowd": "True", "bbox": [10, 20, 20, 20]})"),
+       "ignore 10 20 30 40"},
+      {{Format::kCoco,
+        R"( {"info": [{}], "images": [], "annotations": null} )"},
+       ""},
       {Coco(""), ""},
   });
 }
@@ -265,9 +298,28 @@ TEST(CocoReader, NamesEachFault) {
       {Coco(R"({"id": 1, "image_id": 7, "caption": "A car."})"),
        "label-wrong-format"},
       {Coco(car + ","), "label-parse-error"},
+      {Coco(car + car), "label-parse-error"},
+      {Coco("7"), "label-parse-error"},
       {{Format::kCoco, Coco(car).text + Coco(car).text}, "label-parse-error"},
       {{Format::kCoco, R"({"images": []})"}, "label-field-missing"},
   });
+}
+
+TEST(CocoReader, NamesWhatPastingLeft) {
+  for (const auto& [text, cause] : {std::pair{"{“images”: []}", "curly quote"},
+                                    {"// Exported.\n{}", "a comment"},
+                                    {"{'images': []}", "single quote"}}) {
+    EXPECT_THAT(MessageOf(Open({Format::kCoco, text}).problems.at(0).status),
+                HasSubstr(cause));
+  }
+}
+
+TEST(VocReader, NeverOffersToRemoveAnObjectThatHoldsOthers) {
+  const Dataset dataset =
+      Open(Voc("<object><name>van</name><bndbox><xmin>x</xmin></bndbox>" +
+               kVocCar + "</object>"));
+  EXPECT_EQ(Summary(dataset), kCar + ", label-bad-number");
+  EXPECT_THAT(dataset.problems.at(0).mend, IsEmpty());
 }
 
 TEST(Readers, PlaceAFault) {

@@ -224,8 +224,9 @@ TEST(Shortcuts, WeightsReplaceWhicheverStartTheSpecHas) {
 TEST(AnchorText, IsReadAsPairsAndNeverEvaluated) {
   EXPECT_THAT(ParseAnchors("([1, 2.5], (3e1,4),)"),
               ElementsAre(Shape{1, 2.5}, Shape{30, 4}));
-  for (const char* text :
-       {"", "[(1, 2)", "[(1, 2])", "[(1, 2, 3)]", "[(0, 2)]", "[(1+1, 2)]"}) {
+  EXPECT_THAT(ParseAnchors("[1,\u00A02]"), ElementsAre(Shape{1, 2}));
+  for (const char* text : {"", "[(1, 2)", "[(1, 2])", "[(1, 2, 3)]", "[(0, 2)]",
+                           "[(1+1, 2)]", "[(114,94, 60,67)]", "[(1e300, 2)]"}) {
     EXPECT_THAT(ParseAnchors(text), IsEmpty()) << text;
   }
 }

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cstdlib>
+#include <optional>
 #include <random>
 
 #include "base/text.h"
@@ -136,6 +138,9 @@ TEST(SpecParser, NamesAFaultOnceAndReadsOn) {
       {"data/labels", "C:\\data\\labels", "23 spec-syntax: invalid escape"},
       {"hue: 0.1", "hue: 0,1",
        "13 spec-syntax: expected the name of a field, found \"1\""},
+      {"output_width: 128", "output_width: 0160",
+       "17 spec-syntax: the leading zero makes 0160 octal, which is 112"},
+      {"data/labels", "caf\xE9", "23 spec-syntax: text in quotes that is not"},
       {"hue: 0.1", "hue:", "13 spec-syntax: expected a value after hue"},
       {"hue: 0.1", "// hue: 0.1",
        "13 spec-syntax: expected the name of a field"},
@@ -209,12 +214,52 @@ TEST(SpecParser, SurvivesDamageAndKeepsItsEditsWithinTheText) {
 TEST(SpecParser, GivesUpOnEndlessFaults) {
   std::string text = "kitti_config {\n";
   for (int i = 0; i < 5000; ++i) text += "x { y: 1 }\n";
-  EXPECT_EQ(Parse(text).problems.size(), 100);
+  const std::vector<std::string> faults = Faults(Parse(text));
+  EXPECT_EQ(faults.size(), 101);
+  EXPECT_THAT(faults.back(), HasSubstr("too many faults"));
   EXPECT_FALSE(
       Parse("kitti_config " + std::string(100'000, '{')).IsUnderstood());
 }
 
+TEST(SpecParser, NeverTakesAPartForTheWhole) {
+  std::string text = "sample_modifier_config {\n";
+  for (int i = 0; i < 120; ++i) text += "dominant_target_classes = 'a'\n";
+  const Spec spec = Parse(text + "}\nkitti_config { val_split: 20 }");
+  EXPECT_FALSE(spec.IsUnderstood());
+  EXPECT_THAT(Faults(spec).back(), HasSubstr("too many faults"));
+}
+
+TEST(SpecParser, GivesUpOnEndlessFaultsInOneLine) {
+  std::string text = "kitti_config { ] ";
+  for (int i = 0; i < 5000; ++i) text += "x {} ";
+  EXPECT_THAT(Faults(Parse(text)).back(), HasSubstr("too many faults"));
+}
+
+TEST(SpecParser, PrintsBytesThatAreNotUtf8SoThatTheyReadBack) {
+  const Spec spec = Parse(Yolo("\"data/labels\"", SpecString("caf\xE9")));
+  EXPECT_THAT(Faults(spec), IsEmpty());
+  EXPECT_EQ(
+      spec.root()["dataset_config.data_sources.label_directory_path"].Text(),
+      "caf\xE9");
+}
+
+TEST(SpecFiles, EndAtCtrlZAndHaveALimit) {
+  const TempFolder folder;
+  ASSERT_OK_AND_ASSIGN(const Spec spec,
+                       ReadSpec(folder.Write("a", YoloSpecText() + "\x1A")));
+  EXPECT_THAT(Faults(spec), IsEmpty());
+  const std::string huge(kMaxSpecBytes + 1, ' ');
+  EXPECT_THAT(MessageOf(ReadSpec(folder.Write("b", huge)).status()),
+              HasSubstr("larger than 8.0 MB"));
+}
+
+std::optional<SpecKind> KindOfSpec(std::string text) {
+  const absl::StatusOr<Spec> spec = ParseSpec("spec.txt", std::move(text));
+  return spec.ok() ? std::optional(spec->kind) : std::nullopt;
+}
+
 TEST(SpecKinds, FollowTheBlocks) {
+  EXPECT_EQ(KindOfSpec("Kitti_Config {}"), SpecKind::kConversion);
   EXPECT_EQ(KindOfSpec(YoloSpecText()), SpecKind::kYolo);
   EXPECT_EQ(KindOfSpec(Yolo("yolov4_config", "yolo4_config")), SpecKind::kYolo);
   EXPECT_EQ(KindOfSpec(Tlt2YoloSpecText()), SpecKind::kTlt2Yolo);
@@ -306,6 +351,24 @@ TEST(SpecPaths, TryTheDeepestMountThenTheSpecsFolderThenTheWorkingDirectory) {
               ElementsAre("/disk/x", "/host/data/x", "/box/data/x"));
   EXPECT_THAT(paths.Candidates("/boxes"), ElementsAre("/boxes"));
   EXPECT_THAT(paths.Candidates("./x"), ElementsAre("specs/x", "x"));
+}
+
+TEST(SpecPaths, TheLaunchersMountsAreReadAsPeopleSaveThem) {
+  const TempFolder home;
+  const char* const old = std::getenv("HOME");
+  const std::string old_home = old ? old : "";
+  setenv("HOME", home.path().c_str(), 1);
+  for (const char* text :
+       {"{\"Mounts\": [\r{\"source\": \"/a\",\r\"destination\": \"/b\"},\r]}",
+        "{“mounts”: [{“SOURCE”: “/a”, “Destination”: “/b”}]}"}) {
+    home.Write(".tao_mounts.json", text);
+    std::string read;
+    const auto mounts = ReadMounts({}).value_or(std::vector<Mount>());
+    for (const Mount& mount : mounts)
+      read += mount.host + "=" + mount.container;
+    EXPECT_EQ(read, "/a=/b") << text;
+  }
+  setenv("HOME", old_home.c_str(), 1);
 }
 
 TEST(SpecPaths, WildcardsInTheSpecsFolderAreLiteral) {
