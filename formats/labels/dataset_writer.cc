@@ -9,6 +9,7 @@
 #include "base/string_map.h"
 #include "base/text.h"
 #include "formats/labels/label_writer.h"
+#include "formats/labels/text_file.h"
 
 namespace ds {
 namespace {
@@ -91,6 +92,12 @@ absl::StatusOr<std::string> ClassLines(const Dataset& dataset, Format format) {
   for (const std::string& name : dataset.classes) {
     const std::string written =
         format == Format::kKitti ? KittiClassName(name) : name;
+    if (written.find_first_of(std::string_view("\0\r\n", 3)) != written.npos) {
+      return WithHint(
+          BadInput({dataset.root}, "the class {} cannot be written on a line",
+                   Quoted(name)),
+          "rename it with --map OLD=NEW");
+    }
     const auto [first, added] = originals.emplace(written, name);
     if (!added && first->second != name) {
       return WithHint(
@@ -99,7 +106,9 @@ absl::StatusOr<std::string> ClassLines(const Dataset& dataset, Format format) {
                    first->second, name, written),
           "merge them, or rename one, with --map OLD=NEW");
     }
-    text += written + '\n';
+    // A reader takes off one pair of quotes, and commas outside them.
+    text += EntryOf(written) == written ? written : '"' + written + '"';
+    text += '\n';
   }
   return text;
 }

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <nlohmann/json.hpp>
 
+#include "base/lookalikes.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "formats/labels/xml.h"
@@ -119,7 +120,7 @@ std::string KittiClassName(std::string_view name) {
   }
   if (joined.starts_with('#')) joined.front() = '_';
   if (joined.ends_with(',')) joined.back() = '_';
-  return joined;
+  return WithoutQuotes(joined) == joined ? joined : '_' + joined + '_';
 }
 
 std::string KittiLabels(const Sample& sample,

@@ -1,5 +1,6 @@
 #include "formats/labels/dataset_writer.h"
 #include "formats/labels/label_writer.h"
+#include "formats/open_dataset.h"
 #include "tests/support/testing.h"
 
 namespace ds {
@@ -74,6 +75,23 @@ TEST(DatasetWriter, RefusesWhatItCannotWriteTruly) {
   street.samples[0].declared_size.reset();
   EXPECT_THAT(MessageOf(WriteDataset(street, Format::kYolo, temp.path())),
               HasSubstr("need the size of the image 'a.jpg'"));
+}
+
+TEST(DatasetWriter, ClassesThatLookLikePunctuationReadBack) {
+  Dataset street = Street();
+  street.classes = {"'a'", "b,"};
+  for (const auto& [format, first, second] :
+       {std::tuple{Format::kVoc, "'a'", "b,"},
+        std::tuple{Format::kKitti, "_'a'_", "b_"}}) {
+    const TempFolder temp;
+    ASSERT_OK(WriteDataset(street, format, temp.path()));
+    ASSERT_OK_AND_ASSIGN(const Dataset read, OpenDataset(temp.path()));
+    EXPECT_THAT(read.classes, ElementsAre(first, second));
+  }
+  street.classes[1] = "b\nc";
+  EXPECT_THAT(
+      MessageOf(WriteDataset(street, Format::kVoc, TempFolder().path())),
+      HasSubstr("cannot be written on a line"));
 }
 
 TEST(DatasetWriter, NamesNeverCollapse) {
