@@ -67,8 +67,7 @@ absl::Status Audit(Bench& bench) {
       dataset, Format::kYolo, JoinPath(folder, "data"),
       [&](size_t i) { return ReadImageBytes(dataset.samples[i].image); }));
   const TimingOptions once = {.max_runs = 1, .folder = folder};
-  RETURN_IF_ERROR(
-      bench.Time({"dstrain", "data", "--epochs", "30"}, once).status());
+  RETURN_IF_ERROR(bench.Time({"dstrain", "data"}, once).status());
   ASSIGN_OR_RETURN(
       const Timing audit,
       bench.Time({"dstrain", "audit", "data", "-m",

@@ -1,6 +1,7 @@
 #include "train/audit/suspects.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "base/parallel.h"
@@ -91,32 +92,60 @@ std::vector<const Object*> PairUp(const Sample& sample,
   return labels;
 }
 
-// Models see parts of objects as objects, and ignore regions need no boxes.
-float Uncovered(const Sample& sample, const Detection& sighting) {
+// Each of these is from 0 to 1: how far the labels are from agreeing with a
+// sighting.
+
+// Models see parts of objects as objects, and in a stack or a row they see
+// objects that straddle two. Ignore regions need no boxes.
+float Unlabelled(const Sample& sample, const Detection& sighting) {
   float covered = 0;
+  float nearest = 0;
   for (const Object& object : sample.objects) {
     if (!object.ignore && object.label != sighting.label) continue;
-    const float shared =
-        Intersection(sample.BoxOf(object), sighting.box).Area();
-    covered = std::max(
-        covered, shared / sighting.box.Area() * (object.ignore ? 2 : 0.75f));
+    const Box box = sample.BoxOf(object);
+    covered += Intersection(box, sighting.box).Area() / sighting.box.Area() *
+               (object.ignore ? 2 : 0.75f);
+    nearest = std::max(nearest, Iou(box, sighting.box));
   }
-  return Ramp(covered, 1, 0.25);
+  return Ramp(covered, 1, 0.25) * (1 - nearest);
 }
 
-Suspect Judge(const Sample& sample, const Object* object,
-              const Detection& sighting, const Detections& detections) {
-  using enum Suspect::Kind;
-  if (object == nullptr)
-    return {kUnlabelled, &sample, object, sighting,
-            Uncovered(sample, sighting)};
-  const Box box = sample.BoxOf(*object);
-  if (object->label != sighting.label) {
-    return {kWrongClass, &sample, object, sighting,
-            Ramp(ScoreAt(box, object->label, detections), sighting.score, 0)};
+// A box that another detection bears out is one of two readings. Where one box
+// lies within the other, the model may have seen a part, or a group.
+float Loose(const Box& box, const Detection& sighting,
+            const Detections& detections) {
+  float support = 0;
+  for (const Detection& other : detections) {
+    if (other.label != sighting.label || other.box == sighting.box) continue;
+    support = std::max(support, other.score * Ramp(Iou(other.box, box),
+                                                   kSameObject, kAgreeing));
   }
-  return {kLoose, &sample, object, sighting,
-          Ramp(Iou(box, sighting.box), kAgreeing, kSameObject)};
+  const float nested = Intersection(box, sighting.box).Area() /
+                       std::min(box.Area(), sighting.box.Area());
+  return Ramp(Iou(box, sighting.box), kAgreeing, kSameObject) *
+         Ramp(support, sighting.score, 0) *
+         std::lerp(0.5f, 1.f, Ramp(nested, 1, 0.75));
+}
+
+// `clear` is the score at which the model is sure of the sighting's class.
+Suspect Judge(const Sample& sample, const Object* object,
+              const Detection& sighting, const Detections& detections,
+              float clear) {
+  using enum Suspect::Kind;
+  const float sure = Ramp(sighting.score, 0, clear);
+  if (object == nullptr) {
+    return {kUnlabelled, &sample, object, sighting,
+            sure * Unlabelled(sample, sighting)};
+  }
+  const Box box = sample.BoxOf(*object);
+  if (object->label == sighting.label) {
+    return {kLoose, &sample, object, sighting,
+            sure * Loose(box, sighting, detections)};
+  }
+  // The label vouches for an object, so a faint sighting tells its class.
+  return {kWrongClass, &sample, object, sighting,
+          Ramp(sighting.score, 0, clear / 3) *
+              Ramp(ScoreAt(box, object->label, detections), sighting.score, 0)};
 }
 
 }  // namespace
@@ -130,9 +159,8 @@ std::vector<Suspect> FindSuspects(const Dataset& dataset,
     const Detections sightings = SightingsIn(detections[i]);
     const std::vector<const Object*> labels = PairUp(sample, sightings);
     for (size_t s = 0; s < sightings.size(); ++s) {
-      Suspect suspect = Judge(sample, labels[s], sightings[s], detections[i]);
-      suspect.suspicion *=
-          Ramp(sightings[s].score, 0, clear[sightings[s].label]);
+      const Suspect suspect = Judge(sample, labels[s], sightings[s],
+                                    detections[i], clear[sightings[s].label]);
       if (suspect.suspicion >= kLeastSuspicion) by_sample[i].push_back(suspect);
     }
   });

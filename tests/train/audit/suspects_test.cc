@@ -67,6 +67,31 @@ TEST_F(Suspects, ANeighboursBoxExcusesNothing) {
   EXPECT_EQ(found[0].detection.box, kCat);
 }
 
+TEST_F(Suspects, ABoxThatAnotherDetectionBearsOutIsLeftAlone) {
+  constexpr Box kShifted = {22, 10, 62, 50};
+  EXPECT_THAT(Of({Label(kShifted, 0)}, {{kCat, 0.9, 0}}), testing::SizeIs(1));
+  EXPECT_THAT(Of({Label(kShifted, 0)}, {{kCat, 0.9, 0}, {kShifted, 0.8, 0}}),
+              testing::IsEmpty());
+}
+
+TEST_F(Suspects, ABoxThatIsFarTooLargeIsFoundAfterOneThatIsShifted) {
+  const auto found =
+      Of({Label({0, 0, 60, 60}, 0), Label({120, 100, 160, 140}, 0)},
+         {{kCat, 0.9, 0}, {kElsewhere, 0.9, 0}});
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[0].detection.box, kElsewhere);
+  EXPECT_FLOAT_EQ(found[1].suspicion, 0.5);
+}
+
+TEST_F(Suspects, AFaintSightingTellsTheClassOfALabelledObject) {
+  const auto found =
+      Of({Label(kCat, 1)}, {{kCat, 0.3, 0}, {kElsewhere, 0.3, 0}});
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[0].kind, kWrongClass);
+  EXPECT_FLOAT_EQ(found[0].suspicion, 1);
+  EXPECT_FLOAT_EQ(found[1].suspicion, 1 / 3.f);
+}
+
 TEST_F(Suspects, AScoreCountsByWhatItsClassUsuallyGets) {
   const auto found = Of({}, {{kCat, 0.7, 0}, {kElsewhere, 0.6, 1}});
   ASSERT_EQ(found.size(), 2);
