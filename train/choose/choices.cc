@@ -181,16 +181,19 @@ int BatchFor(int64_t images, const Budget& budget) {
   return std::min(batch, images);
 }
 
-int EpochsFor(int64_t images, const Budget& budget) {
-  return std::clamp<int64_t>(budget.images / images, budget.least_epochs,
+// Several ranks spend half of their gain, in logarithms, on more images.
+int EpochsFor(int64_t images, const Budget& budget, int ranks) {
+  const auto shown = static_cast<int64_t>(budget.images * std::sqrt(ranks));
+  return std::clamp<int64_t>(shown / images, budget.least_epochs,
                              budget.most_epochs);
 }
 
 Choice ChooseLength(int64_t images, const Budget& budget,
                     const Wishes& wishes) {
-  const int epochs = wishes.epochs           ? *wishes.epochs
-                     : wishes.has_time_limit ? kEpochsForTheClock
-                                             : EpochsFor(images, budget);
+  const int epochs = wishes.epochs ? *wishes.epochs
+                     : wishes.has_time_limit
+                         ? kEpochsForTheClock
+                         : EpochsFor(images, budget, wishes.ranks);
   const bool by_clock = wishes.has_time_limit && !wishes.epochs;
   return {"Length",
           by_clock ? "the time limit" : Counted(epochs, "epoch"),
@@ -279,7 +282,10 @@ std::vector<Choice> Choose(const Dataset& dataset, const Wishes& wishes) {
     if (sample.size().value_or(Size()).Area() > 0) sized.push_back(&sample);
   }
   training = std::max<int64_t>(training, 1);
-  const int batch = BatchFor(training, budget);
+  const int batch =
+      BatchFor(std::max<int64_t>(training / wishes.ranks, 1), budget);
+  const int64_t steps = EpochsFor(training, budget, wishes.ranks) * training /
+                        (int64_t{batch} * wishes.ranks);
   return {ChooseClasses(dataset.classes),
           ChooseModel(wishes),
           wishes.size ? InputOf(*wishes.size, "as asked")
@@ -290,7 +296,7 @@ std::vector<Choice> Choose(const Dataset& dataset, const Wishes& wishes) {
                        : "on the CPU more steps teach more than larger ones",
            {Set("training_config.batch_size_per_gpu", batch)}},
           ChooseLength(training, budget, wishes),
-          ChooseRate(EpochsFor(training, budget) * training / batch),
+          ChooseRate(std::max<int64_t>(steps, 1)),
           ChooseAugmentation(dataset.classes),
           ChooseValidation(training, validation),
           ChooseCap(sized)};

@@ -89,6 +89,18 @@ TEST(Choices, OnlyTheLengthFollowsTheEpochsAndTheTimeLimit) {
   }
 }
 
+TEST(Choices, FourCardsSeeTwiceTheImagesInHalfTheSteps) {
+  const Dataset dataset = DatasetOf(2500, {640, 480}, 40);
+  const TrainingConfig one = Chosen(dataset, {.cuda = true}).training;
+  const TrainingConfig four =
+      Chosen(dataset, {.cuda = true, .ranks = 4}).training;
+  EXPECT_EQ(one.epochs, 60);
+  EXPECT_EQ(four.epochs, 120);
+  EXPECT_EQ(four.batch_size, one.batch_size);
+  EXPECT_NEAR(four.schedule.max_rate / one.schedule.max_rate, std::sqrt(2),
+              0.03);
+}
+
 TEST(Choices, AnyDatasetGivesAValidSpec) {
   Random random({5});
   for (int trial = 0; trial < 60; ++trial) {
