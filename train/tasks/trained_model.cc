@@ -10,6 +10,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "train/detectors/detector.h"
+#include "train/network/model_check.h"
 #include "train/pretrained/open_model.h"
 
 namespace ds {
@@ -111,6 +112,7 @@ absl::StatusOr<Model> OpenModelWith(const std::string& path,
   }
   RETURN_IF_ERROR(CheckClasses(names, model, spec_path));
   model.input.size = inference.input_size;
+  RETURN_IF_ERROR(WithLocation(CheckModel(model), {spec_path}));
   return model;
 }
 
