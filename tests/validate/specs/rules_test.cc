@@ -105,6 +105,8 @@ const Case kCases[] = {
      "is 100 pixels", Cure::kNone, "channel: 3 crop_right: 128"},
     {"spec-value-range", kConvert, "num_partitions: 2", "num_partitions: 3",
      "must be 2"},
+    {"spec-value-range", kConvert, "num_partitions: 2", "num_partitions: 2.0",
+     "a whole number"},
     {"spec-unsupported", kYolo, "num_epochs", "enable_qat: true num_epochs",
      "TensorRT", Cure::kNone, "enable_qat: false num_epochs"},
     {"spec-unsupported", kYolo, "num_epochs",

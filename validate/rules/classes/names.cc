@@ -164,7 +164,6 @@ void CheckPortable(const Evidence& evidence, Reporter& report) {
   const ClassUsage& usage = evidence.Get<ClassUsage>();
   for (size_t i = 0; i < dataset.classes.size(); ++i) {
     const std::string& name = dataset.classes[i];
-    const auto is_ascii = [](unsigned char c) { return c < 0x80; };
     if (usage.BoxesOf(i) == 0) continue;
     if (has_columns && SplitFields(name).size() > 1) {
       std::string joined(Trim(name));
@@ -175,7 +174,7 @@ void CheckPortable(const Evidence& evidence, Reporter& report) {
               Quoted(name))
           .Hint("write " + Quoted(joined) + ", in labels and specs")
           .fix = Rename(evidence, i, joined);
-    } else if (context.for_tao && !std::ranges::all_of(name, is_ascii)) {
+    } else if (context.for_tao && !std::ranges::all_of(name, IsAscii)) {
       report.At(usage.PlaceOf(i, dataset),
                 "{} is not ASCII, which TAO's converter fails on",
                 Quoted(name));

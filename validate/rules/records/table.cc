@@ -198,7 +198,8 @@ const Rule kRecordsStale = {
         "fine, and so are sources that are absent as a whole. New files in the "
         "source's folders are a warning. TAO's shards, which have no manifest, "
         "are compared with their KITTI labels when the training spec and the "
-        "conversion spec are linted together.",
+        "conversion spec are linted together. Ours are not checked once their "
+        "manifest is removed.",
     .hint = "convert again with dsprep",
     .effect = Effect::kStop,
     .check_dataset = CheckStale,

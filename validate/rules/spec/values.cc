@@ -313,7 +313,8 @@ class Checker {
     if (mode != "random") return;
     if (!kitti["num_partitions"].present()) {
       Missing(kitti, "num_partitions", "2");
-    } else if (kitti["num_partitions"].Int() != 2) {
+    } else if (kitti["num_partitions"].node()->well_typed &&
+               kitti["num_partitions"].Int() != 2) {
       Wrong(kitti["num_partitions"],
             "num_partitions must be 2 for a random split");
     }
