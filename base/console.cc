@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/printable.h"
 #include "base/text.h"
 
 namespace ds {
@@ -33,7 +34,7 @@ bool UsesColor(std::FILE* stream) {
   return isatty(fileno(stream)) == 1 && (no_color == nullptr || *no_color == 0);
 }
 
-void PrintNotice(std::string_view line) { Print(line, "\n"); }
+void PrintNotice(std::string_view line) { Print(PrintableLines(line), "\n"); }
 
 double SecondsSinceLaunch() {
   const auto now = std::chrono::steady_clock::now();

@@ -92,7 +92,9 @@ absl::StatusOr<std::unique_ptr<Output>> Output::OpenPrefix(
 absl::Status Output::Begin(const std::string& home, const std::string& stem,
                            const std::string& shown) {
   if (access(folder_.c_str(), F_OK) == 0 && !IsFolder(folder_)) {
-    return CannotRun("will not write to {}, which is not a folder", folder_);
+    return WithHint(
+        CannotRun("will not write to {}, which is not a folder", folder_),
+        "choose another output with -o, or move that file away");
   }
   for (std::string above = home; !above.empty() && !IsFolder(above);
        above = FolderOf(above)) {

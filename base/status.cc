@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "base/printable.h"
+
 namespace ds {
 namespace {
 
@@ -77,7 +79,7 @@ std::string Describe(const absl::Status& status) {
   if (const std::string hint = HintOf(status); !hint.empty()) {
     text += "\n  hint: " + hint;
   }
-  return text;
+  return PrintableLines(text);
 }
 
 int ExitCodeOf(const absl::Status& status) {

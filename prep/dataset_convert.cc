@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/output.h"
 #include "base/paths.h"
+#include "base/printable.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "formats/labels/dataset_writer.h"
@@ -15,7 +16,6 @@
 #include "prep/classes.h"
 #include "prep/commands.h"
 #include "prep/folds.h"
-#include "validate/output/printable.h"
 #include "validate/training_input.h"
 
 namespace ds {

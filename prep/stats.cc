@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/printable.h"
 #include "base/string_map.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "formats/dataset/statistics.h"
 #include "prep/commands.h"
-#include "validate/output/printable.h"
 
 namespace ds {
 namespace {

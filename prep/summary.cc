@@ -3,9 +3,9 @@
 #include <array>
 #include <map>
 
+#include "base/printable.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "validate/output/printable.h"
 
 namespace ds {
 namespace {

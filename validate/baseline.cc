@@ -8,9 +8,9 @@
 #include "base/hash.h"
 #include "base/output_file.h"
 #include "base/paths.h"
+#include "base/printable.h"
 #include "base/string_map.h"
 #include "base/text.h"
-#include "validate/output/printable.h"
 #include "validate/rule.h"
 #include "validate/settings.h"
 

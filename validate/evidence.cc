@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/parallel.h"
+#include "base/printable.h"
 #include "base/text.h"
-#include "validate/output/printable.h"
 
 namespace ds {
 

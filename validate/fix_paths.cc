@@ -7,9 +7,9 @@
 #include "base/console.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "validate/edits.h"
-#include "validate/output/printable.h"
 
 namespace ds {
 namespace {

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "base/console.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "validate/linter.h"
-#include "validate/output/printable.h"
 #include "validate/output/summary.h"
 #include "validate/output/text.h"
 

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/lookalikes.h"
+#include "base/printable.h"
 #include "base/text.h"
 
 namespace ds {
@@ -142,28 +143,21 @@ std::string ReadHead(const FileView& view, const std::string& path) {
 }
 
 std::string Quoted(std::string_view text) {
-  constexpr size_t kMaxLength = 120;
-  std::string_view rest = text.substr(0, kMaxLength);
+  const std::string shown = Printable(Shortened(text));
   std::string quoted = "'";
-  while (!rest.empty()) {
-    const size_t valid = FindInvalidUtf8(rest);
-    const size_t length = std::min(valid, rest.size() - 1) + 1;
-    size_t unseen_end = 0;  // Of a special space, which would look like none.
-    for (size_t i = 0; i < length; ++i) {
-      const auto byte = static_cast<unsigned char>(rest[i]);
-      const Lookalike character = FirstCharacter(rest.substr(i));
-      if (character.IsBlank() && !character.IsPlain()) {
-        unseen_end = i + character.written.size();
-      }
-      if (i == valid || i < unseen_end || byte < ' ' || byte == 0x7F) {
-        quoted += fmt::format("\\x{:02X}", byte);
-      } else {
-        quoted += rest[i];
-      }
+  for (std::string_view rest = shown; !rest.empty();) {
+    const Lookalike character = FirstCharacter(rest);
+    rest.remove_prefix(character.written.size());
+    if (character.IsPlain() || !character.IsBlank()) {
+      quoted += character.written;
+      continue;
     }
-    rest.remove_prefix(length);
+    // A special space would look like a plain one, or like nothing.
+    for (const unsigned char byte : character.written) {
+      quoted += fmt::format("\\x{:02x}", byte);
+    }
   }
-  return quoted + (text.size() > kMaxLength ? "...'" : "'");
+  return quoted + "'";
 }
 
 }  // namespace ds

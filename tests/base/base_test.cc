@@ -19,6 +19,11 @@ TEST(Status, DescribesPlaceCauseAndMend) {
   EXPECT_EQ(ExitCodeOf(CannotRun("no disk")), 2);
 }
 
+TEST(Status, AFileNameCannotSteerTheTerminal) {
+  EXPECT_EQ(Describe(WithHint(BadInput({"a\33[2J\r"}, "gone"), "look")),
+            "a\\x1b[2J\\x0d: gone\n  hint: look");
+}
+
 TEST(Paths, OnlyTheLastExtensionCounts) {
   EXPECT_EQ(StemOf("a.d/b_jpg.rf.1.jpg"), "b_jpg.rf.1");
   EXPECT_EQ(ExtensionOf("a.d/b"), "");

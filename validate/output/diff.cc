@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/paths.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "validate/edits.h"
-#include "validate/output/printable.h"
 
 namespace ds {
 namespace {

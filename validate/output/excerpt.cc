@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/printable.h"
 #include "base/text.h"
 #include "formats/labels/label_edits.h"
-#include "validate/output/printable.h"
 #include "validate/rules/tables.h"
 
 namespace ds {

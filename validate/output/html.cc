@@ -8,6 +8,7 @@
 
 #include "base/parallel.h"
 #include "base/paths.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "formats/dataset/statistics.h"
 #include "formats/html/charts.h"
@@ -15,7 +16,6 @@
 #include "formats/image/draw.h"
 #include "formats/image/image.h"
 #include "validate/output/excerpt.h"
-#include "validate/output/printable.h"
 #include "validate/rule.h"
 
 namespace ds {

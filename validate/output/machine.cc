@@ -5,7 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "validate/output/printable.h"
+#include "base/printable.h"
 #include "validate/rules/tables.h"
 
 namespace ds {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/printable.h"
 #include "base/text.h"
 #include "validate/output/excerpt.h"
-#include "validate/output/printable.h"
 #include "validate/output/summary.h"
 #include "validate/rule.h"
 

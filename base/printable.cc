@@ -1,4 +1,4 @@
-#include "validate/output/printable.h"
+#include "base/printable.h"
 
 #include <fmt/core.h>
 #include <utf8proc.h>
@@ -33,6 +33,15 @@ std::string Printable(std::string_view text) {
     for (const uint8_t byte : bytes) shown += fmt::format("\\x{:02x}", byte);
   }
   return shown;
+}
+
+std::string PrintableLines(std::string_view text) {
+  std::string shown;
+  for (size_t end; (end = text.find('\n')) != text.npos;) {
+    shown += Printable(text.substr(0, end)) + '\n';
+    text.remove_prefix(end + 1);
+  }
+  return shown + Printable(text);
 }
 
 std::string Shortened(std::string_view text, size_t length) {

@@ -11,6 +11,9 @@ namespace ds {
 // "\x1b" and the like.
 std::string Printable(std::string_view text);
 
+// The same for each line of a text.
+std::string PrintableLines(std::string_view text);
+
 // Whole characters of up to `length` bytes, and "..." for any rest.
 std::string Shortened(std::string_view text, size_t length = 120);
 
