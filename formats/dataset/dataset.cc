@@ -40,6 +40,7 @@ std::string_view ToString(Format format) {
 }
 
 std::optional<Format> ParseFormat(std::string_view name) {
+  if (name == "records") return Format::kRecords;
   const auto found = std::ranges::find(kFormatNames, name);
   if (found == kFormatNames.end()) return std::nullopt;
   return static_cast<Format>(found - kFormatNames.begin());

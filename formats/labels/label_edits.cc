@@ -44,6 +44,17 @@ Parts XmlFields(std::string_view element, const char* group,
   return fields;
 }
 
+// Not where UTF-8 would be read as the encoding that the file declares.
+std::vector<TextEdit> ReplaceInXml(const std::string& path,
+                                   std::string_view text, std::string_view part,
+                                   std::string_view content) {
+  if (!DeclaredEncoding(text).empty() &&
+      !std::ranges::all_of(content, IsAscii)) {
+    return {};
+  }
+  return {Replace(path, text, part, EscapeXml(content))};
+}
+
 // The four numbers of a box; something else where they cannot be told.
 Parts BoxFields(Format format, const Object& object, std::string_view source) {
   if (format == Format::kVoc) return XmlFields(source, "bndbox", kVocEdges);
@@ -217,9 +228,10 @@ std::vector<TextEdit> RewriteClass(Format format, const Sample& sample,
   if (format == Format::kRecords) return {};
   const Parts field = ClassField(format, object, PartOf(text, object.source));
   if (field.empty()) return {};
-  return {Replace(sample.label_path, text, field[0],
-                  format == Format::kVoc ? EscapeXml(replacement)
-                                         : std::string(replacement))};
+  if (format == Format::kVoc) {
+    return ReplaceInXml(sample.label_path, text, field[0], replacement);
+  }
+  return {Replace(sample.label_path, text, field[0], std::string(replacement))};
 }
 
 std::vector<TextEdit> RewriteVocFileName(const std::string& path,
@@ -227,7 +239,7 @@ std::vector<TextEdit> RewriteVocFileName(const std::string& path,
                                          std::string_view name) {
   const Parts field = XmlFields(text, nullptr, std::array{"filename"});
   if (field.empty()) return {};
-  return {Replace(path, text, field[0], EscapeXml(name))};
+  return ReplaceInXml(path, text, field[0], name);
 }
 
 std::vector<TextEdit> CompleteCocoAnnotations(const Dataset& dataset,

@@ -27,18 +27,6 @@ float FlagOf(pugi::xml_node node) {
   return ParseFloat(text).value_or(word == "true" || word == "yes");
 }
 
-// The encoding that the declaration names, unless it is one of Unicode's:
-// those have been decoded already.
-std::string DeclaredEncoding(std::string_view text) {
-  if (!text.starts_with("<?xml")) return "";
-  text = text.substr(0, text.find("?>"));
-  const size_t start = text.find_first_of("\"'", text.find("encoding"));
-  if (start == text.npos) return "";
-  text.remove_prefix(start + 1);
-  const std::string name = LowerCase(text.substr(0, text.find_first_of("\"'")));
-  return name.starts_with("utf") ? "" : name;
-}
-
 // pugixml takes a bare '&' as text, but the parsers of trainers refuse it.
 void ReportBareAmpersands(TextFile& file) {
   const std::string_view text = file.text();

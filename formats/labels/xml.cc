@@ -40,6 +40,16 @@ pugi::xml_parse_result ParseXml(std::string_view text,
                               pugi::encoding_utf8);
 }
 
+std::string DeclaredEncoding(std::string_view text) {
+  if (!text.starts_with("<?xml")) return "";
+  text = text.substr(0, text.find("?>"));
+  const size_t start = text.find_first_of("\"'", text.find("encoding"));
+  if (start == text.npos) return "";
+  text.remove_prefix(start + 1);
+  const std::string name = LowerCase(text.substr(0, text.find_first_of("\"'")));
+  return name.starts_with("utf") ? "" : name;
+}
+
 pugi::xml_node ChildOf(pugi::xml_node node, const char* name) {
   for (node = node.first_child(); node; node = node.next_sibling()) {
     if (HasName(node, name)) break;

@@ -12,6 +12,10 @@ namespace ds {
 pugi::xml_parse_result ParseXml(std::string_view text,
                                 pugi::xml_document& document);
 
+// The encoding that the declaration names, unless it is one of Unicode's:
+// those have been decoded already.
+std::string DeclaredEncoding(std::string_view text);
+
 // These ignore the letter case in the file; `name` is in lower case.
 inline bool IsName(const char* written, const char* name) {
   while (*name != 0 && (*written | 0x20) == *name) ++written, ++name;

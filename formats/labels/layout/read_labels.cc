@@ -277,9 +277,13 @@ std::optional<Problem> FindWrongFormat(const std::vector<Remainder>& remainders,
       .status = WithHint(
           BadInput({example->label_path, 1}, "these are {} labels, not {}",
                    ToString(fitting), ToString(dataset.format)),
-          fmt::format("convert them: dsprep convert SOURCE --from {} --to {} "
-                      "-o OUTPUT",
-                      ToString(fitting), ToString(dataset.format))),
+          opening.options.format
+              ? fmt::format("read them with --from {0}, or with dsprep {0}2rec",
+                            ToString(fitting))
+              : fmt::format(
+                    "convert them: dsprep convert SOURCE --from {} --to {} "
+                    "-o OUTPUT",
+                    ToString(fitting), ToString(dataset.format))),
       .count = failed};
 }
 

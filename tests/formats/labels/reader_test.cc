@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "formats/labels/label_edits.h"
+#include "formats/labels/text_file.h"
 #include "formats/open_dataset.h"
 #include "tests/support/testing.h"
 
@@ -379,6 +380,19 @@ std::string Applied(std::string text, std::vector<TextEdit> edits) {
   for (const TextEdit& edit : edits)
     text.replace(edit.offset, edit.length, edit.replacement);
   return text;
+}
+
+TEST(LabelEdits, WriteNoUtf8IntoAFileOfAnotherEncoding) {
+  const std::string xml = "<annotation><filename>a</filename></annotation>";
+  const std::string declared = "<?xml version='1.0' encoding='GBK'?>" + xml;
+  EXPECT_THAT(Applied(xml, RewriteVocFileName("", xml, "é")), HasSubstr(">é<"));
+  EXPECT_THAT(RewriteVocFileName("", declared, "é"), IsEmpty());
+  EXPECT_THAT(Applied(declared, RewriteVocFileName("", declared, "b")),
+              HasSubstr(">b<"));
+}
+
+TEST(Messages, ShowASpecialSpace) {
+  EXPECT_EQ(Quoted("é \u00A0\xE9"), "'é \\xc2\\xa0\\xe9'");
 }
 
 TEST(LabelEdits, ChangeOneObjectAndNothingElse) {
