@@ -67,7 +67,9 @@ TEST(Safetensors, NamesWhatIsWrongWithAnArray) {
 
 TEST(Safetensors, RefusesAHeaderOverTheLimitsBeforeParsingIt) {
   const std::string deep = FileOf(R"({"a":)" + std::string(5'000'000, '['), "");
-  const std::string wide = FileOf("{" + std::string(100'000'000, ' '), "");
+  std::string spaces = "{";
+  spaces.resize(100'000'001, ' ');
+  const std::string wide = FileOf(spaces, "");
   const MemoryCap cap(50);
   EXPECT_THAT(MessageOf(ParseSafetensors(deep).status()),
               HasSubstr("over the limit of 1,000,000 values"));

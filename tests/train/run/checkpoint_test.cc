@@ -1,9 +1,7 @@
 #include "train/run/checkpoint.h"
 
 #include <cmath>
-#include <cstdlib>
 
-#include "base/files.h"
 #include "tests/support/sample_specs.h"
 #include "tests/support/testing.h"
 #include "tests/train/batches.h"
@@ -27,19 +25,6 @@ Batch OneImage(Size size) {
   std::vector<float> values(3 * size.Area());
   for (size_t i = 0; i < values.size(); ++i) values[i] = std::sin(i * i * 1.0);
   return BatchOf(size, values, {{Target{{8, 4, 40, 28}, 1}}});
-}
-
-// TEMPORARY
-TEST(Checkpoint, WriteStored) {
-  const char* folder = std::getenv("STORED");
-  if (!folder) return;
-  const std::string at = folder;
-  ASSERT_OK(SaveModel(at + "/dsnet-1.safetensors", SmallDsnet()));
-  ASSERT_OK(SaveModel(at + "/detectnet-1.safetensors", SmallDetectNet()));
-  Learner learner = MuonLearner(SmallDsnet());
-  learner.Step(OneImage({64, 32}), 0.01, 1);
-  ASSERT_OK(
-      SaveCheckpoint(at, {learner.Snapshot(), learner.State(), {.step = 1}}));
 }
 
 // The stored file must never be written again: every release has to resume it.
