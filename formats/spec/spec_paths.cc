@@ -10,6 +10,7 @@
 #include "base/lookalikes.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "formats/labels/json.h"
 
 namespace ds {
 namespace {
@@ -44,9 +45,13 @@ absl::Status AddLauncherMounts(const std::string& path,
       mounts.push_back({PathIn(mount, "source"), PathIn(mount, "destination")});
     }
   } catch (const YAML::Exception& error) {
+    // YAML's words for a slip in JSON would not help.
+    const JsonError slip = FindJsonError(text);
     return WithHint(
-        BadInput({path, error.mark.line + 1}, "cannot read the mounts: {}",
-                 error.msg),
+        slip.message.starts_with("not valid JSON")
+            ? BadInput(LocationIn(path, text, slip.offset), "{}", slip.message)
+            : BadInput({path, error.mark.line + 1},
+                       "cannot read the mounts: {}", error.msg),
         R"(write {"Mounts": [{"source": HOST, "destination": CONTAINER}]})");
   }
   return absl::OkStatus();

@@ -368,6 +368,8 @@ TEST(SpecPaths, TheLaunchersMountsAreReadAsPeopleSaveThem) {
       read += mount.host + "=" + mount.container;
     EXPECT_EQ(read, "/a=/b") << text;
   }
+  home.Write(".tao_mounts.json", "// Ours.\n{\n\"Mounts\": []\n}");
+  EXPECT_EQ(MessageOf(ReadMounts({}).status()), "not valid JSON: a comment");
   setenv("HOME", old_home.c_str(), 1);
 }
 
