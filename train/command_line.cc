@@ -67,6 +67,17 @@ CLI::Option* AddModelFlag(CLI::App& task, const std::string& names,
       ->transform(ModelAt);
 }
 
+// Another program's flag, with what to do in its place.
+void AddRefusal(CLI::App& task, const std::string& names,
+                const std::string& mend) {
+  const auto refuse = [names, mend](const std::string&) {
+    throw CLI::ValidationError(names.substr(0, names.find(',')), mend);
+  };
+  task.add_option_function<std::string>(names, refuse)
+      ->expected(0, 1)
+      ->group("");
+}
+
 // Flags of TAO's that change nothing here.
 void AddHarmlessFlags(CLI::App& task) {
   task.add_option("-k,--key")->group("");
@@ -76,8 +87,11 @@ void AddHarmlessFlags(CLI::App& task) {
 }
 
 void AddCardFlags(CLI::App& task) {
-  task.add_option("--gpus")->group("")->check(
-      OneOf({"1"}, "only training uses several cards"));
+  const auto refuse_several = [](int count) {
+    if (count != 1)
+      throw CLI::ValidationError("--gpus", "only training uses several cards");
+  };
+  task.add_option_function<int>("--gpus", refuse_several)->group("");
   const auto choose = [](size_t index) {
     if (const absl::Status status = ChooseCard(index); !status.ok())
       throw CLI::ValidationError("--gpu_index", MessageOf(status));
@@ -92,11 +106,9 @@ CLI::App& AddTask(CLI::App& app, const std::string& name,
   CLI::App& task = *app.add_subcommand(name, description);
   AddLogFileFlag(task);
   AddHarmlessFlags(task);
-  task.add_flag("--multi-node,--mpirun-arg")
-      ->group("")
-      ->check(OneOf({},
-                    "torchrun or Slurm starts dstrain on several machines: see "
-                    "docs/ranks.md"));
+  AddRefusal(task, "--multi-node,--mpirun-arg",
+             "torchrun or Slurm starts dstrain on several machines: see "
+             "docs/ranks.md");
   if (name != "train") AddCardFlags(task);
   return task;
 }
@@ -151,12 +163,9 @@ void AddShortcutFlags(CLI::App& task, SpecRequest& spec) {
   task.add_option("--epochs", spec.epochs, "Train for this many epochs")
       ->type_name("N")
       ->check(RefuseUnlessPositive);
-  // Other trainers' flags.
-  task.add_option("--batch,--batch_size,--batch-size")
-      ->group("")
-      ->check(OneOf({}, "write --set training_config.batch_size_per_gpu=N"));
-  task.add_option("--imgsz")->group("")->check(
-      OneOf({}, "write --size, as in --size 640x640"));
+  AddRefusal(task, "--batch,--batch_size,--batch-size",
+             "write --set training_config.batch_size_per_gpu=N");
+  AddRefusal(task, "--imgsz", "write --size, as in --size 640x640");
 }
 
 void AddDeviceFlag(CLI::App& task, std::string& device) {

@@ -107,7 +107,9 @@ TEST_F(NoSpec, EachSlipGetsItsWayOn) {
   EXPECT_THAT(told({"shapes", "--time-limit", "nan"}),
               HasSubstr("a number above 0"));
   EXPECT_THAT(told({"shapes", "--batch", "16"}),
-              HasSubstr("batch_size_per_gpu=N"));
+              HasSubstr("--batch: write --set training_config.batch_size"));
+  EXPECT_THAT(told({"shapes", "--multi-node"}),
+              HasSubstr("--multi-node: torchrun"));
   for (const char* const source : {"shapes", "shapes/data.yaml"}) {
     EXPECT_THAT(told({"inference", source, "-m", "runs/shapes"}),
                 HasSubstr("shapes/images"));
