@@ -152,6 +152,18 @@ TEST(SplitRules, PassABackgroundImageInValidation) {
   EXPECT_THAT(SplitFindings(scene.Lint()), IsEmpty());
 }
 
+TEST(SplitRules, ReportBoxesOfAnotherSizeInValidation) {
+  for (const int right : {44, 40}) {  // Sides of 34 and 30, against 80.
+    Scene scene;
+    for (int i = 0; i < 50; ++i) {
+      scene.Add(fmt::format("train/t{}", i), kCar);
+      scene.Add(fmt::format("val/v{}", i),
+                Scene::Row(fmt::format("10 10 {0} {0}", right)));
+    }
+    EXPECT_EQ(scene.Lint().Of("split-skewed").size(), right == 40);
+  }
+}
+
 TEST(SplitRules, ReportSkewBeyondChance) {
   for (const int buses_in_val : {10, 45}) {
     Scene scene;

@@ -148,8 +148,12 @@ void CheckSizes(const Dataset& dataset, Reporter report) {
   const double val = TypicalSide(dataset, kValSplit);
   const auto [low, high] = std::minmax(train, val);
   if (low == 0 || high < kMinRatio * low) return;
-  report.At({dataset.root}, "boxes are {:.1f} times {} in val than in train",
-            high / low, val > train ? "larger" : "smaller");
+  report
+      .At({dataset.root}, "boxes are {:.1f} times {} in val than in train",
+          high / low, val > train ? "larger" : "smaller")
+      .Hint(
+          "split again with `dsprep convert --resplit --val-split 20`; where a "
+          "few videos decide the split, try other values of --seed");
 }
 
 void Check(const Evidence& evidence, Reporter& report) {
