@@ -19,9 +19,9 @@ cv::Mat Resized(const JpegPlane& plane, Size size) {
   return resized;
 }
 
-Planes Upright(const std::vector<JpegPlane>& stored, const Turn& turn,
-               const PlaneOptions& options) {
-  Planes planes = {
+ImagePlanes Upright(const std::vector<JpegPlane>& stored, const Turn& turn,
+                    const PlaneOptions& options) {
+  ImagePlanes planes = {
       {Turned(Resized(stored[0], turn.Apply(options.size)), turn)}};
   if (stored.size() == 1) return planes;
   const Size most = turn.Apply(options.most_chroma);
@@ -45,8 +45,8 @@ Planes Upright(const std::vector<JpegPlane>& stored, const Turn& turn,
 
 }  // namespace
 
-absl::StatusOr<Planes> DecodePlanes(std::string_view bytes,
-                                    const PlaneOptions& options) {
+absl::StatusOr<ImagePlanes> DecodePlanes(std::string_view bytes,
+                                         const PlaneOptions& options) {
   ASSIGN_OR_RETURN(const ImageHeader header, ReadImageHeader(bytes));
   if (header.codec == Codec::kJpeg && options.channels == 3 &&
       !options.keep_16_bits && options.most_chroma.Area() > 0) {
@@ -61,7 +61,7 @@ absl::StatusOr<Planes> DecodePlanes(std::string_view bytes,
                   {.channels = header.channels <= 2 ? 1 : options.channels,
                    .keep_16_bits = options.keep_16_bits,
                    .at_least = options.size}));
-  Planes planes;
+  ImagePlanes planes;
   cv::split(ResizeImage(pixels, options.size), planes.samples);
   return planes;
 }

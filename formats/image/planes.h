@@ -20,7 +20,7 @@ struct PlaneOptions {
   bool keep_16_bits = false;
 };
 
-struct Planes {
+struct ImagePlanes {
   // Grey alone; or R, G and B; or Y, Cb and Cr.
   std::vector<cv::Mat> samples;
   bool ycbcr = false;
@@ -30,7 +30,7 @@ struct Planes {
 };
 
 // Upright, and resized as by ResizeImage. Fails if damage has cost any pixels.
-absl::StatusOr<Planes> DecodePlanes(std::string_view bytes,
-                                    const PlaneOptions& options);
+absl::StatusOr<ImagePlanes> DecodePlanes(std::string_view bytes,
+                                         const PlaneOptions& options);
 
 }  // namespace ds

@@ -113,7 +113,8 @@ absl::Status Read(std::string_view input) {
 
   InspectImage(bytes);
   constexpr Size kSmall = {13, 9};
-  const absl::StatusOr<Planes> planes = DecodePlanes(bytes, {kSmall, kSmall});
+  const absl::StatusOr<ImagePlanes> planes =
+      DecodePlanes(bytes, {kSmall, kSmall});
   DS_CHECK(!planes.ok() || SizeOf(planes->samples.at(0)) == kSmall);
   absl::Status status = Convert(bytes, {size, size, size});
   status.Update(Convert(bytes, FitTo(size, {33, 21}, FitMode::kLetterbox)));

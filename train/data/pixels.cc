@@ -12,7 +12,9 @@ int64_t WithSlack(int64_t bytes) {
   return (bytes / kPlaneSlack + 2) * kPlaneSlack;
 }
 
-int64_t BytesIn(const cv::Mat& plane) { return plane.total() * plane.elemSize(); }
+int64_t BytesIn(const cv::Mat& plane) {
+  return plane.total() * plane.elemSize();
+}
 
 int64_t BytesIn(const Plane& plane, bool deep) {
   return plane.size.Area() * (deep ? 2 : 1);
@@ -38,7 +40,7 @@ absl::StatusOr<std::shared_ptr<Pixels>> Pixels::Load(const Sample& sample,
                                                      const InputConfig& input,
                                                      Resolution resolution) {
   ASSIGN_OR_RETURN(const std::string file, ReadImageBytes(sample.image));
-  const absl::StatusOr<Planes> planes =
+  const absl::StatusOr<ImagePlanes> planes =
       DecodePlanes(file, {.size = resolution.size,
                           .most_chroma = resolution.most_chroma,
                           .channels = input.channels,
@@ -58,7 +60,7 @@ int64_t Pixels::MostBytes(const Sample& sample, const InputConfig& input,
                    input.bit_depth / 8);
 }
 
-Pixels::Pixels(const Planes& planes)
+Pixels::Pixels(const ImagePlanes& planes)
     : shape_{.plane_count = static_cast<int>(planes.samples.size()),
              .ycbcr = planes.ycbcr,
              .deep = planes.samples[0].depth() == CV_16U} {
@@ -79,7 +81,8 @@ Pixels::Pixels(const Planes& planes)
 
 PixelView Pixels::ViewOnHost() const {
   PixelView view = shape_;
-  for (int p = 0; p < view.plane_count; ++p) view.planes[p].bytes = planes_[p].get();
+  for (int p = 0; p < view.plane_count; ++p)
+    view.planes[p].bytes = planes_[p].get();
   return view;
 }
 

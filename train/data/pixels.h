@@ -12,7 +12,7 @@
 
 namespace ds {
 
-struct Planes;
+struct ImagePlanes;
 
 // How finely an image is kept.
 struct Resolution {
@@ -32,9 +32,10 @@ class Pixels {
                            Resolution resolution);
 
   // May share the memory of `planes`, which must not change afterwards.
-  explicit Pixels(const Planes& planes);
+  explicit Pixels(const ImagePlanes& planes);
 
-  // Of a packed copy. A multiple of kPlaneSlack, so that images can lie one after another.
+  // Of a packed copy. A multiple of kPlaneSlack, so that images can lie one
+  // after another.
   int64_t byte_count() const { return byte_count_; }
 
   // False once it has moved to its home. The next two need it.

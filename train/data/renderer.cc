@@ -42,7 +42,7 @@ std::vector<Patches> PatchesOf(std::span<const Scene> scenes, Size size,
                   static_cast<int>(tile.area.y_max),
                   image,
                   Tamed(Mapping(WholeImage(source), WholeImage(image.size())) *
-                      Inverse(tile.to_input)),
+                        Inverse(tile.to_input)),
                   tile.color};
     }
   }
@@ -52,7 +52,7 @@ std::vector<Patches> PatchesOf(std::span<const Scene> scenes, Size size,
 std::shared_ptr<Pixels> Noise(const std::vector<Size>& sizes, int type,
                               bool ycbcr) {
   Random random({sizes.size()});
-  Planes planes = {.ycbcr = ycbcr};
+  ImagePlanes planes = {.ycbcr = ycbcr};
   for (const auto [width, height] : sizes) {
     cv::Mat& plane = planes.samples.emplace_back(height, width, type);
     std::generate_n(plane.data, plane.total() * plane.elemSize(),
@@ -196,7 +196,8 @@ void Renderer::RenderOnDevice(std::span<const Scene> scenes, Size size,
 
   const std::vector<Patches> inputs =
       PatchesOf(scenes, size, [&](const Pixels& it) {
-        return it.ViewAt(it.home() ? it.home() : inbox_.data() + offsets.at(&it));
+        return it.ViewAt(it.home() ? it.home()
+                                   : inbox_.data() + offsets.at(&it));
       });
   std::memcpy(pinned, inputs.data(), std::span(inputs).size_bytes());
   ParallelFor(parcels.size(), [&](size_t i) {

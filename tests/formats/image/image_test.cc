@@ -132,7 +132,7 @@ TEST(DecodePlanes, TurnsAndResizesEachPlane) {
   for (int orientation = 1; orientation <= 8; ++orientation) {
     for (const Size size : {Size{141, 83}, Size{50, 30}}) {
       ASSERT_OK_AND_ASSIGN(
-          const Planes planes,
+          const ImagePlanes planes,
           DecodePlanes(TurnedJpeg(upright, orientation), {size, {60, 100}}));
       ASSERT_TRUE(planes.ycbcr);
       EXPECT_EQ(planes.samples[1].size(), cv::Size(60, 42));

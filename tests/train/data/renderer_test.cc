@@ -37,7 +37,7 @@ double LargestDifference(const std::vector<float>& a,
 // Of a single pixel, by the kernel's body.
 std::vector<float> Changed(const Rgb& rgb, const ColorChange& color,
                            bool bgr = false) {
-  Planes planes;
+  ImagePlanes planes;
   for (const float value : rgb)
     planes.samples.emplace_back(1, 1, CV_8U, cv::Scalar(value));
   return Rendered(kStandIn, {.size = {1, 1}, .bgr = bgr},
@@ -82,7 +82,7 @@ TEST(HsvChange, AgreesWithOpenCvForAnyTurn) {
 
 TEST(Renderer, KeepsAll16BitsOfGrey) {
   const auto pixels = std::make_shared<Pixels>(
-      Planes{{cv::Mat(cv::Mat1w({1, 2}, {1000, 1003}))}});
+      ImagePlanes{{cv::Mat(cv::Mat1w({1, 2}, {1000, 1003}))}});
   const InputConfig input = {
       .size = {1, 1}, .channels = 1, .bit_depth = 16, .mean = {1000}};
   const Scene scene = {
@@ -96,7 +96,7 @@ Cutout RandomCutout(const Box& area, Random& random) {
   const Size size = {1 + static_cast<int>(random.Below(150)),
                      1 + static_cast<int>(random.Below(100))};
   const int kind = random.Below(4);
-  Planes planes = {.ycbcr = kind == 0};
+  ImagePlanes planes = {.ycbcr = kind == 0};
   for (int p = 0; p < (kind < 2 ? 3 : 1); ++p) {
     const int step = planes.ycbcr && p > 0 ? 2 : 1;
     cv::Mat& plane = planes.samples.emplace_back(
@@ -196,7 +196,7 @@ TEST(Pixels, SharesAPlaneOnlyIfItHasNoGapsAndRoomBehindIt) {
   cv::Mat whole(5, 16, CV_8U);
   cv::RNG(1).fill(whole, cv::RNG::UNIFORM, 0, 256);
   const auto is_shared = [](const cv::Mat& plane) {
-    const Pixels pixels(Planes{{plane}});
+    const Pixels pixels(ImagePlanes{{plane}});
     const uint8_t* const bytes = pixels.ViewOnHost().planes[0].bytes;
     EXPECT_EQ(bytes[plane.total() - 1],
               plane.at<uint8_t>(plane.rows - 1, plane.cols - 1));
