@@ -35,7 +35,10 @@ at::TensorOptions FloatsOn(Device device) {
 // square matrices alone: X itself is touched twice and not ten times.
 at::Tensor Whiteners(at::Tensor grams) {
   constexpr int kIterations = 5;
-  grams.div_(at::linalg_vector_norm(grams, 2, {{1, 2}}, true).add_(1e-30));
+  // The norm sums fourth powers of gradients. Those of a head that has nothing
+  // to find fall to 1e-10, and as floats the sum would be zero.
+  grams.div_(at::linalg_vector_norm(grams, 2, {{1, 2}}, true, at::kDouble)
+                 .add_(1e-30));
   at::Tensor whiteners;
   for (int i = 0; i < kIterations; ++i) {
     const at::Tensor factor = at::baddbmm(grams, grams, grams, -4.775, 2.0315);

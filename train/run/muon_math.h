@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "train/compute/host_device.h"
+#include "train/run/optimizer_math.h"
 #include "train/run/step_math.h"
 
 namespace ds {
@@ -46,7 +47,8 @@ struct SettleTurn {
   DS_HOST_DEVICE void operator()(int64_t) const {
     KernelProducts& it = *products;
     it.of_weights = it.of_direction = 0;
-    if (it.weights == 0 || it.direction < 1e-20f) return;
+    const bool has_direction = it.direction > 1e-20f && it.direction < 1e36f;
+    if (it.weights == 0 || !has_direction) return;
     const float reach = share_per_rate * tally->dials.rate *
                         std::sqrt(it.weights / it.direction);
     const float grown =
@@ -64,8 +66,9 @@ struct TurnKernel {
   float* changes;
 
   DS_HOST_DEVICE void operator()(int64_t i) const {
-    changes[i] = products->of_weights * weights[i] +
-                 products->of_direction * direction[i];
+    const float change = products->of_weights * weights[i] +
+                         products->of_direction * direction[i];
+    changes[i] = Pick(-int32_t{products->of_direction != 0}, change, 0);
   }
 };
 

@@ -53,7 +53,7 @@ class MuonStep : public testing::Test {
 };
 
 TEST_F(MuonStep, TurnsAKernelByItsRateWhateverTheGradientsSize) {
-  for (const float scale : {1e-4f, 1e3f}) {
+  for (const float scale : {1e-11f, 1e-4f, 1e3f, 1e11f}) {
     const Weights after = After(scale);
     for (const auto& [name, angle] :
          {std::pair{"backbone/kernel", 0.025}, {"neck/kernel", 0.05}}) {
@@ -64,6 +64,14 @@ TEST_F(MuonStep, TurnsAKernelByItsRateWhateverTheGradientsSize) {
           std::acos(Dot(old, now) / std::sqrt(Dot(old, old) * Dot(now, now))),
           angle, 1e-3);
     }
+  }
+}
+
+TEST_F(MuonStep, KeepsAKernelsLengthForEveryFiniteGradient) {
+  const Values& old = start_.at("neck/kernel").values;
+  for (int exponent = -42; exponent <= 34; exponent += 2) {
+    const Values now = After(std::pow(10.f, exponent)).at("neck/kernel").values;
+    EXPECT_NEAR(Dot(now, now) / Dot(old, old), 1, 1e-4) << exponent;
   }
 }
 
