@@ -15,7 +15,7 @@
 
 namespace ds {
 
-// Limits, far above the densest real data. docs/formats.md lists them.
+// Limits, far above the densest real data. docs/limits.md lists them.
 inline constexpr int64_t kMaxLabelFileBytes = 64'000'000;
 inline constexpr size_t kMaxRowBytes = 4'000'000;
 inline constexpr size_t kMaxBoxesPerImage = 100'000;
