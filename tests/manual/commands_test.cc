@@ -73,12 +73,16 @@ class Manual : public testing::TestWithParam<std::string> {
     ASSERT_OK_AND_ASSIGN(page_, ReadFile(SourcePath(GetParam())));
     ASSERT_OK(WriteShapes(folder_ / "dataset",
                           {.format = Format::kVoc, .val_percent = 20}));
+    folder_.Write("dataset/ImageSets/Main/val.txt",
+                  "shapes_00016\nshapes_00017\n");
+    folder_.Write("dataset/ImageSets/Main/test.txt",
+                  "shapes_00018\nshapes_00019\n");
     ASSERT_OK(WriteShapes(folder_ / "data"));
     folder_.Write("spec.txt", YoloSpecText());
     folder_.Write("detectnet_spec.txt", DetectNetSpecText());
     folder_.Write("convert_spec.txt", ConversionSpecText());
     folder_.Write("inference_spec.txt", InferenceSpecText());
-    folder_.Write("runs/detect/predict/labels/shapes_00019.txt",
+    folder_.Write("runs/detect/predict/labels/shapes_00016.txt",
                   "0 0.5 0.5 0.2 0.2 0.9\n");
     ASSERT_EQ(Run("cp -r data/images photos && mkdir -p project tao/yolo && "
                   "cp -r data spec.txt project")
@@ -98,7 +102,7 @@ class Manual : public testing::TestWithParam<std::string> {
     for (const auto& [name, making] : kGiven) {
       const bool is_read = Has(command, fmt::format("-m {}", name)) ||
                            (name == "rec/" && Has(command, "detectnet"));
-      if (!is_read || IsFolder(folder_ / name)) continue;
+      if (!is_read || !Glob(folder_ / name + "*/best.*").empty()) continue;
       const Outcome made = Run(making);
       ASSERT_EQ(made.exit_code, 0) << making << "\n" << made.err;
     }

@@ -26,7 +26,7 @@ const std::map<std::string, std::string> kAskers = {
     {"zsh", R"sh(
       cat >setup <<'SETUP'
 fpath=($PWD $fpath)
-autoload -U compinit && compinit -uD
+autoload -U compinit && compinit -u -D
 compadd() {
   (($@[(I)-[OAD]])) || { local -a hits; builtin compadd -O hits "$@"; print -l -- $hits >>offers }
   builtin compadd "$@"
