@@ -11,7 +11,7 @@ namespace ds {
 namespace {
 
 constexpr size_t kAlignment = 64;
-constexpr size_t kGrowth = 2 << 20;  // A huge page.
+constexpr size_t kGrowth = 2 << 20;
 
 // Far from the heap, the libraries and other pools, so that a pool can grow in
 // one piece. It is a hint: anywhere else works too.
@@ -59,9 +59,6 @@ void BlockPool::Grow(size_t bytes) {
       mmap(end_ ? end_ : QuietAddress(), bytes, PROT_READ | PROT_WRITE,
            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
-  // Only advice. It saves 511 of 512 page faults, which a large network's first
-  // step would otherwise spend much of its time on.
-  madvise(start, bytes, MADV_HUGEPAGE);
   AddGap(static_cast<char*>(start), bytes);
   end_ = static_cast<char*>(start) + bytes;
   mapped_bytes_ += bytes;
