@@ -87,7 +87,7 @@ std::string_view JsonValueAt(std::string_view text) {
     } else {
       depth += *at == '{' || *at == '[' ? 1 : -1;
     }
-    if (depth == 0) return {text.data(), at + 1};
+    if (depth == 0) return text.substr(0, at + 1 - text.data());
   }
   return text;
 }

@@ -32,6 +32,7 @@ compadd() {
   builtin compadd "$@"
 }
 comppostfuncs=(exit)
+unsetopt auto_list
 SETUP
       zsh -fc 'zmodload zsh/zpty; zpty shell zsh -fi
                zpty -w shell "source ./setup"; zpty -wn shell "$1"$'\''\t'\''
@@ -54,6 +55,7 @@ class Completion : public testing::TestWithParam<std::string> {
         RunProgram({"timeout", "60", "bash", "-c", kAskers.at(GetParam()), "-",
                     script, line},
                    folder.path());
+    EXPECT_EQ(outcome.exit_code, 0);
     EXPECT_EQ(outcome.err, "");
     std::vector<std::string> offers;
     for (const std::string_view offer : SplitLines(outcome.out)) {

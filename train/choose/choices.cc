@@ -139,7 +139,8 @@ Choice ChooseModel(const Wishes& wishes) {
   if (wishes.weights == "none" || (size == "n" && !is_named)) {
     return {"Model",
             fmt::format("dsnet-{}, from random weights", size),
-            wishes.model.empty() ? "it learns the most in a few minutes"
+            wishes.model.empty() ? "it learns the most in a few minutes; on "
+                                   "few and varied photos, try --model dsnet-s"
                                  : "as asked",
             {Set(kSize, size)}};
   }

@@ -164,8 +164,9 @@ absl::StatusOr<Device> OpenDevice(const std::string& name) {
   const std::string why = MessageOf(fastest.status());
   const std::string mend = HintOf(fastest.status());
   if (!name.empty()) {
-    return WithHint(CannotRun("cannot use CUDA: {}", why),
-                    mend + (mend.empty() ? "" : "; ") + "--device cpu runs without a card");
+    return WithHint(
+        CannotRun("cannot use CUDA: {}", why),
+        mend + (mend.empty() ? "" : "; ") + "--device cpu runs without a card");
   }
   Notice("Using the CPU, not CUDA: {}{}.", why,
          mend.empty() ? "" : "; " + mend);
