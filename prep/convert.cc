@@ -235,6 +235,12 @@ absl::Status Convert(const Sources& sources, const ConvertRequest& request) {
   input.account += mapped;
   if (request.val_percent > 0) {
     RemoveOverlap(input);
+    if (request.resplit) {  // Val and test may overlap too.
+      for (Sample& sample : input.dataset.samples) {
+        if (sample.split == kTestSplit) sample.split = kTrainSplit;
+      }
+      RemoveOverlap(input);
+    }
     RETURN_IF_ERROR(SplitOffValidation(input.dataset, request));
   }
 

@@ -35,7 +35,8 @@ std::string EncodeLike(std::string_view original, std::string text) {
     DS_CHECK(in_left == 0);
     return std::string(mark).append(bytes, 0, bytes.size() - out_left);
   }
-  return text;
+  // Decoding would take a U+FEFF that an edit brought to the front for a mark.
+  return text.starts_with("\xEF\xBB\xBF") ? "\xEF\xBB\xBF" + text : text;
 }
 
 }  // namespace

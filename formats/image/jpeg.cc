@@ -2,6 +2,7 @@
 
 #include <turbojpeg.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <span>
@@ -181,9 +182,13 @@ class Decoder {
     switch (warning) {
       case JWRN_JPEG_EOF:
         // A Huffman scan that runs out of data also meets a marker, below. If
-        // it is the only scan and does not, just the end marker is missing.
+        // each channel has had its scan, which gives it its table, and none ran
+        // out, just the end marker is missing.
         return info_.progressive_mode || info_.arith_code ||
-               info_.comps_in_scan < info_.num_components;
+               info_.input_scan_number == 0 ||
+               std::ranges::count(
+                   std::span(info_.comp_info, info_.num_components), nullptr,
+                   &jpeg_component_info::quant_table) > 0;
 #ifdef D_ARITH_CODING_SUPPORTED
       case JWRN_ARITH_BAD_CODE:
 #endif

@@ -107,7 +107,9 @@ absl::StatusOr<std::string> ClassLines(const Dataset& dataset, Format format) {
           "merge them, or rename one, with --map OLD=NEW");
     }
     // A reader takes off one pair of quotes, and commas outside them.
-    text += EntryOf(written) == written ? written : '"' + written + '"';
+    const bool is_plain =
+        EntryOf(written) == written && !written.starts_with("# ");
+    text += is_plain ? written : '"' + written + '"';
     text += '\n';
   }
   return text;

@@ -65,10 +65,16 @@ bool AreBoxesInImage(Values v, size_t step) {
 // Rows whose line end was lost would pass for a polygon. Either a space took
 // its place, or the next id sticks to the height: "0.250000" "1".
 bool IsJoinedRows(Fields fields, Values v) {
+  const auto has_point = [](std::string_view it) {
+    return it.find('.') != it.npos;
+  };
   bool has_ids = fields.size() % 5 == 0;
   bool has_stuck_ids = v.size() % 4 == 0 && fields[1].size() > 4;
   for (size_t i = 1; i < fields.size(); ++i) {
-    has_ids &= i % 5 != 0 || v[i - 1] == std::floor(v[i - 1]);
+    // A polygon that touches an edge has a 0.0, where an id would be 0.
+    const bool is_like_id = v[i - 1] == std::floor(v[i - 1]) &&
+                            (!has_point(fields[i]) || has_point(fields[0]));
+    has_ids &= i % 5 != 0 || is_like_id;
     const bool is_seam = i % 4 == 0 && i < v.size();
     has_stuck_ids &= is_seam ? fields[i].size() > fields[1].size()
                              : fields[i].size() == fields[1].size();
@@ -78,9 +84,20 @@ bool IsJoinedRows(Fields fields, Values v) {
 }
 
 // Where numbers differ in length, a stuck id shows only as a last digit that
-// could be one. An outline that returns to its start is surely a polygon.
+// could be one. An outline is surely a polygon if it returns to its start, is a
+// parallelogram, or has numbers of one length.
 bool CouldBeJoinedRows(Fields fields, Values v, size_t class_count) {
   if (v.size() % 4 != 0 || std::ranges::equal(v.first(2), v.last(2))) {
+    return false;
+  }
+  const auto is_as_long = [&](std::string_view it) {
+    return it.size() == fields[1].size();
+  };
+  const auto is_parallel = [&](int axis) {
+    return std::abs(v[axis] - v[axis + 2] + v[axis + 4] - v[axis + 6]) < 1e-4f;
+  };
+  if (std::ranges::all_of(fields.subspan(1), is_as_long) ||
+      (v.size() == 8 && is_parallel(0) && is_parallel(1))) {
     return false;
   }
   for (size_t i = 4; i < v.size() && class_count > 0; i += 4) {

@@ -276,7 +276,7 @@ ClassList ParseNames(TextFile& file, bool ids_matter) {
     // CVAT lists the colour of a mask's background.
     if (is_label_map && (name.starts_with('#') || name == "background"))
       continue;
-    if (name.empty() || name.starts_with("# ")) {
+    if (name.empty() || TrimBlanks(line).starts_with("# ")) {
       if (!ids_matter) continue;
       file.Report(line, {"class-count-mismatch",
                          fmt::format("{} names: some tools give it an id and "

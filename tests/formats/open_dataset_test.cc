@@ -127,6 +127,12 @@ TEST(Discovery, ReadsListsAsPeopleSaveThem) {
             "voc: train/a.jpg=Annotations val/b.jpg=Annotations");
 }
 
+TEST(Discovery, KeepsTheLabelsOfAFolderThatIsNamedLikeImageSets) {
+  EXPECT_THAT(Open({{"drone_imagesets/images/a.jpg"},
+                    {"drone_imagesets/labels/a.txt", kKitti}}),
+              testing::EndsWith("a.jpg=drone_imagesets/labels"));
+}
+
 TEST(Discovery, FindsAListedFrameAmongManyNamesakes) {
   const TempFolder folder;
   for (int i = 0; i < 12; ++i) {

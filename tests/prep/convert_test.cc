@@ -240,6 +240,15 @@ TEST_F(Convert, ResplitMendsALeakBetweenSplits) {
               testing::Not(HasSubstr("leak")));
 }
 
+TEST_F(Convert, ResplitWritesAnImageOfBothValAndTestOnce) {
+  Draw("in", {.format = Format::kYolo, .count = 20, .val_percent = 50});
+  temp_.Write("in/data.yaml",
+              "train: train/images\nval: val/images\ntest: val/images\n"
+              "names: [circle, square, triangle]\n");
+  EXPECT_THAT(Succeed("convert in -o out --to voc --resplit --val-split 20"),
+              HasRow("written 20"));
+}
+
 TEST_F(Convert, MapRenamesMergesAndDrops) {
   Draw("in", {.count = 30, .max_shapes = 1});
   EXPECT_THAT(

@@ -101,7 +101,9 @@ bool IsLabelFolder(std::string_view folder) {
 }
 
 bool IsInImageSets(std::string_view path) {
-  return LowerCase(path).find("imagesets") != std::string::npos;
+  return std::ranges::any_of(PartsOf(path), [](std::string_view part) {
+    return LowerCase(part) == "imagesets";
+  });
 }
 
 std::string BesideImages(std::string_view folder, std::string_view name) {

@@ -167,7 +167,7 @@ TEST(YoloReader, NamesEachFaultAndNeverGuesses) {
       {Yolo("0;0,2;0,3;0,2;0,2\n;;;;"), kCar + ", label-separator"},
       {Yolo("0\u00A00.2 0.3 0.2 0.2"), kCar + ", label-separator"},
       {Yolo("'0' 0.2 0.3 0.2 0.2,"), kCar + ", label-separator"},
-      {Yolo("0 .2 .3 .2 .2 1.0 .5 .5 .1 .1 0.0 .5 .5 .2 .2"),
+      {Yolo("0.0 .2 .3 .2 .2 1.0 .5 .5 .1 .1 0.0 .5 .5 .2 .2"),
        "label-field-count"},
       {Yolo("0,0,2,0,3,0,2,0,2"), "label-separator"},
       {Yolo("0 0.2 0.3 0.2"), "label-field-count"},
@@ -187,6 +187,12 @@ TEST(YoloReader, TellsRowsWithoutTheirLineEndFromPolygons) {
   const std::string outline = ", car 12.5 25 50 51";
   ExpectRead({
       {Yolo(box + joined), kCar + ", label-field-count"},
+      {Yolo(box + "0 0.300 0.300 0.400 0.310 0.400 0.400 0.300 0.400"),
+       kCar + ", car 30 30 40 40"},
+      {Yolo(box + "0 0.3 0.3 0.4 0.31 0.4 0.41 0.3 0.4"),
+       kCar + ", car 30 30 40 41"},
+      {Yolo("0 0.3 0.2 0.2 0.25 0.0 0.2 0.05 0.05 0.1 0.0 0.2 0.05 0.3 0.1"),
+       "car 0 0 30 25"},
       // No class has the id 7.
       {Yolo(box + "0 0.5 0.5 0.25 0.57 0.25 0.375 0.125 0.25"),
        kCar + ", car 12.5 25 50 57"},

@@ -88,6 +88,10 @@ TEST(DatasetWriter, ClassesThatLookLikePunctuationReadBack) {
     ASSERT_OK_AND_ASSIGN(const Dataset read, OpenDataset(temp.path()));
     EXPECT_THAT(read.classes, ElementsAre(first, second));
   }
+  street.classes[1] = "# of items";
+  const TempFolder voc;
+  ASSERT_OK(WriteDataset(street, Format::kVoc, voc.path()));
+  EXPECT_EQ(OpenDataset(voc.path()).value().classes, street.classes);
   street.classes[1] = "b\nc";
   EXPECT_THAT(
       MessageOf(WriteDataset(street, Format::kVoc, TempFolder().path())),
