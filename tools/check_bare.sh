@@ -9,13 +9,13 @@ trap 'rm -rf "$root"' EXIT
 chmod 755 "$root"
 
 debootstrap --variant=minbase bookworm "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >/dev/null
-git archive --prefix=dskit/ HEAD | tar -x -C "$root/root"
+git archive --prefix=dskit/ HEAD | tar -x -C "$root"
 # What a machine behind a company's proxy has been given.
 cp --parents -r /etc/hosts /usr/local/share/ca-certificates "$root"
 
 # The mounts are this process's own, and go with it.
 # shellcheck disable=SC2016 # The inner shells expand these.
 unshare --mount bash -ec 'mount -t proc proc "$0/proc"; mount --rbind /dev "$0/dev"; exec chroot "$0" "$@"' "$root" \
-  env -i HOME=/root PATH=/usr/sbin:/usr/bin PIP_CERT=/etc/ssl/certs/ca-certificates.crt \
-  bash -ec 'for verb; do /root/dskit/dev "$verb"; done' - "$@"
+  env -i HOME=/tmp PATH=/usr/sbin:/usr/bin PIP_CERT=/etc/ssl/certs/ca-certificates.crt \
+  bash -ec 'for verb; do dskit/dev "$verb"; done' - "$@"
 echo "In a bare Debian 12, these passed: $*."

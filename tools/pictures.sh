@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Draws the README's pictures again, from what `./dev demo` left. Needs ansifilter.
+# Draws the README's pictures from what the demo left. `./dev pictures` calls this.
 set -euo pipefail
 docs=$PWD/docs
 PATH=$PWD/build/bin:$PATH
