@@ -19,7 +19,6 @@ namespace ds {
 namespace {
 
 constexpr char kStoreFile[] = "DSKIT_STORE_FILE";
-constexpr int kMaxRanks = 1 << 16;
 constexpr int kTorchPort = 29500;
 
 struct Names {

@@ -12,6 +12,9 @@
 
 namespace ds {
 
+// Of a launch, and so of a checkpoint.
+inline constexpr int kMaxRanks = 16'384;
+
 struct Place {
   int rank = 0;
   int count = 1;

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "train/network/model_file.h"
 #include "train/network/stored_json.h"
+#include "train/ranks/place.h"
 
 namespace ds {
 
@@ -44,7 +45,6 @@ std::vector<std::string> CheckpointsIn(const std::string& results) {
 
 absl::Status ReadState(std::string_view text, RunState& state) {
   // Far above any run's, and low enough for the trainer to multiply them.
-  constexpr int kMaxRanks = 16'384;
   constexpr int kMaxEpochs = 1'000'000'000;
   constexpr int64_t kMaxSteps = 1'000'000'000'000;
   nlohmann::json json;
