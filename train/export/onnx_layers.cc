@@ -108,20 +108,23 @@ class LayerWriter {
     if (padding == 0 || nodes_[input].activation == Activation::kRelu) {
       return pooled;
     }
-    const auto is_inside = [&](int place, int length) {
-      const int first = place * node.stride - padding;
-      return first >= 0 && first + node.kernel <= length;
-    };
-    Array floor = {{1, 1, sizes_[id].height, sizes_[id].width}};
-    constexpr float kLowestHalf = -65504;  // Engines may compute in float16.
-    for (int row = 0; row < sizes_[id].height; ++row) {
-      for (int column = 0; column < sizes_[id].width; ++column) {
-        const bool inside = is_inside(row, sizes_[input].height) &&
-                            is_inside(column, sizes_[input].width);
-        floor.values.push_back(inside ? kLowestHalf : 0);
+    const auto floor = [&](int windows, int length) {
+      constexpr float kLowestHalf = -65504;  // Engines may compute in float16.
+      std::vector<float> values;
+      for (int place = 0; place < windows; ++place) {
+        const int first = place * node.stride - padding;
+        const bool is_inside = first >= 0 && first + node.kernel <= length;
+        values.push_back(is_inside ? kLowestHalf : 0);
       }
+      return values;
+    };
+    const auto [width, height] = sizes_[id];
+    for (const Array& edges :
+         {Array{{1, 1, height, 1}, floor(height, sizes_[input].height)},
+          Array{{1, 1, 1, width}, floor(width, sizes_[input].width)}}) {
+      pooled = writer_.Apply("Max", {pooled, writer_.Constant(edges)});
     }
-    return writer_.Apply("Max", {pooled, writer_.Constant(floor)});
+    return pooled;
   }
 
   std::string Activate(Activation activation, const std::string& x) {
