@@ -484,11 +484,7 @@ int RunDstrain(std::vector<std::string> arguments) {
   RespellTaoFlags(arguments);
 
   return ParseAndRun(app, std::move(arguments), [&] {
-    try {
-      return tasks.at(app.get_subcommands().front()->get_name())();
-    } catch (const std::exception& error) {
-      return StatusOf(error);
-    }
+    return Catching(tasks.at(app.get_subcommands().front()->get_name()));
   });
 }
 

@@ -218,6 +218,12 @@ absl::Status StatusOf(const std::exception& error) {
       "--device cpu leaves it nothing");
 }
 
+absl::Status Catching(const std::function<absl::Status()>& work) try {
+  return work();
+} catch (const std::exception& error) {
+  return StatusOf(error);
+}
+
 std::shared_ptr<void> AllocateZeros(Device device, size_t bytes) {
   if constexpr (kHasCudaKernels) {
     if (device.cuda) {

@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -81,6 +82,9 @@ bool IsOutOfMemory(const std::exception& error);
 
 // The first line of what was thrown, with a way on where there is one.
 absl::Status StatusOf(const std::exception& error);
+
+// What `work` returns, or else the status of what it throws.
+absl::Status Catching(const std::function<absl::Status()>& work);
 
 // Both wait for the card, so they belong before a loop and not in it. Memory
 // must outlive what the copy stream does with it; for the compute stream, only

@@ -10,6 +10,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "formats/status_log.h"
+#include "train/compute/device.h"
 #include "train/eval/detection_files.h"
 #include "train/eval/evaluator.h"
 #include "train/eval/selection.h"
@@ -156,7 +157,7 @@ absl::Status RunEvaluate(const EvaluateOptions& options) {
   RETURN_IF_ERROR(CheckUsage(options));
   ASSIGN_OR_RETURN(StatusLog status, StatusLog::Start(options.results_dir,
                                                       "Starting evaluation."));
-  return status.Finish(Evaluate(options, status),
+  return status.Finish(Catching([&] { return Evaluate(options, status); }),
                        "Evaluation finished successfully.");
 }
 

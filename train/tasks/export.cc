@@ -9,6 +9,7 @@
 #include "base/output_file.h"
 #include "base/paths.h"
 #include "formats/status_log.h"
+#include "train/compute/device.h"
 #include "train/export/deepstream.h"
 #include "train/tasks/trained_model.h"
 
@@ -83,7 +84,8 @@ absl::Status Export(const ExportOptions& options) {
 absl::Status RunExport(const ExportOptions& options) {
   ASSIGN_OR_RETURN(StatusLog log,
                    StatusLog::Start(options.results_dir, "Starting export."));
-  return log.Finish(Export(options), "Export finished successfully.");
+  return log.Finish(Catching([&] { return Export(options); }),
+                    "Export finished successfully.");
 }
 
 }  // namespace ds

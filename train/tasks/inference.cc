@@ -13,6 +13,7 @@
 #include "formats/open_dataset.h"
 #include "formats/status_log.h"
 #include "train/choose/source_request.h"
+#include "train/compute/device.h"
 #include "train/detectors/detector.h"
 #include "train/report/pictures.h"
 #include "train/report/prediction_files.h"
@@ -236,7 +237,8 @@ absl::Status RunInference(const InferenceOptions& options) {
   }
   ASSIGN_OR_RETURN(StatusLog status,
                    StatusLog::Start(to.results, "Starting inference."));
-  return status.Finish(Infer(options, to), "Inference finished successfully.");
+  return status.Finish(Catching([&] { return Infer(options, to); }),
+                       "Inference finished successfully.");
 }
 
 }  // namespace ds

@@ -8,6 +8,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "formats/status_log.h"
+#include "train/compute/device.h"
 #include "train/network/layer_table.h"
 #include "train/network/model_file.h"
 #include "train/tasks/trained_model.h"
@@ -82,7 +83,7 @@ absl::Status PruneAndSave(const PruneOptions& options, StatusLog& log) {
 absl::Status RunPrune(const PruneOptions& options) {
   ASSIGN_OR_RETURN(StatusLog log,
                    StatusLog::Start(options.results_dir, "Starting pruning."));
-  return log.Finish(PruneAndSave(options, log),
+  return log.Finish(Catching([&] { return PruneAndSave(options, log); }),
                     "Pruning finished successfully.");
 }
 
