@@ -44,4 +44,16 @@ struct Mish {
   }
 };
 
+// One of the two, chosen at run time.
+struct AnyActivation {
+  bool mish = false;
+  LeakyRelu leaky;  // Otherwise.
+
+  // Calls `use` with it, so that the choice stays outside the loop in `use`.
+  template <typename Use>
+  DS_HOST_DEVICE void With(const Use& use) const {
+    mish ? use(Mish()) : use(leaky);
+  }
+};
+
 }  // namespace ds

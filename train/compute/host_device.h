@@ -10,6 +10,14 @@
 #define DS_HOST_DEVICE
 #endif
 
+// Before a loop: has a card start the loads of so many turns at once.
+#ifdef __CUDA_ARCH__
+#define DS_PRAGMA(text) _Pragma(#text)
+#define DS_UNROLL(turns) DS_PRAGMA(unroll turns)
+#else
+#define DS_UNROLL(turns)
+#endif
+
 namespace ds {
 
 // What the body of a SumEach returns for one element.

@@ -58,4 +58,29 @@ void SumEach(Device device, int groups, int count, const Body& body,
   }
 }
 
+// Takes two sums over pixels for each channel, always in the same order, and
+// calls settle(channel, one, other). body(first, strand, strands) returns both
+// for Body::kLanes channels from `first` on, over one in `strands` pixels.
+template <typename Body, typename Settle>
+void SumChannels(Device device, int pixels, int channels, const Body& body,
+                 const Settle& settle) {
+  if constexpr (kHasCudaKernels) {
+    if (device.cuda) return CudaSumChannels(pixels, channels, body, settle);
+  }
+  constexpr int kStrands = 64;
+  ShareOut(channels / Body::kLanes, [&](int64_t group) {
+    const int first = group * Body::kLanes;
+    typename Body::Pair total = {};
+    for (int strand = 0; strand < kStrands; ++strand) {
+      const auto part = body(first, strand, kStrands);
+      for (int k = 0; k < Body::kLanes; ++k) {
+        total[0][k] += part[0][k];
+        total[1][k] += part[1][k];
+      }
+    }
+    for (int k = 0; k < Body::kLanes; ++k)
+      settle(first + k, total[0][k], total[1][k]);
+  });
+}
+
 }  // namespace ds

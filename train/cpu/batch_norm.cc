@@ -47,12 +47,11 @@ void SumOverPixels(int64_t pixels, int channels, const Add& add,
 // gradients too, computing that again is cheaper than reading it.
 template <typename Use>
 void WithActivation(const NormCoefficients& how, const Use& use) {
-  const auto with = [&](auto activation) {
+  how.activation.With([&](auto activation) {
     use([activation, gain = how.gain, offset = how.offset](float x, int c) {
       return activation(x * gain[c] + offset[c]);
     });
-  };
-  how.mish ? with(Mish()) : with(how.leaky);
+  });
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// The only two kernels. A .cu file includes this, and instantiates
-// CudaForEach or CudaSumEach for each of its bodies.
+// The kernels of ForEach and SumEach. A .cu file includes this, and
+// instantiates CudaForEach or CudaSumEach for each of its bodies.
 #pragma once
 
 #include "train/cuda/kernels.h"

@@ -14,4 +14,8 @@ void CudaForEach(int64_t count, const Body& body);
 template <typename Body>
 void CudaSumEach(int groups, int count, const Body& body, Sums* sums);
 
+template <typename Body, typename Settle>
+void CudaSumChannels(int pixels, int channels, const Body& body,
+                     const Settle& settle);
+
 }  // namespace ds

@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 
+#include <array>
 #include <stdexcept>
 
 namespace ds {
@@ -34,17 +35,33 @@ TorchModule& Torch() {
   return *module;
 }
 
-cudaStream_t NewStream() {
+enum Priority { kUrgent = -1, kOrdinary = 0 };
+
+cudaStream_t NewStream(Priority priority) {
   cudaStream_t stream = nullptr;
-  Require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  Require(
+      cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority));
   return stream;
 }
 
+struct Sideline {
+  cudaStream_t stream = NewStream(kOrdinary);
+  std::shared_ptr<void> event = CudaNewEvent();
+
+  // One of the two streams waits for what the other has queued.
+  void Order(cudaStream_t earlier, cudaStream_t later) const {
+    auto* const mark = static_cast<cudaEvent_t>(event.get());
+    Require(cudaEventRecord(mark, earlier));
+    Require(cudaStreamWaitEvent(later, mark));
+  }
+};
+
 struct Streams {
-  cudaStream_t compute = NewStream();
-  cudaStream_t copy = NewStream();
+  cudaStream_t compute = NewStream(kUrgent);
+  cudaStream_t copy = NewStream(kOrdinary);
   // Apart from `compute`, or what other threads queue would be recorded too.
-  cudaStream_t recording = NewStream();
+  cudaStream_t recording = NewStream(kUrgent);
+  std::array<Sideline, kCudaSidelines> sidelines;
 };
 
 const Streams& AllStreams() {
@@ -91,6 +108,31 @@ void CudaJoinThread() {
 CUstream_st* CudaStream() {
   CudaJoinThread();
   return thread_stream;
+}
+
+void CudaOnSideline(int line, const std::function<void()>& work) {
+  const Sideline& side = AllStreams().sidelines[line];
+  const cudaStream_t own = CudaStream();
+  side.Order(own, side.stream);
+  UseStream(side.stream);
+  try {
+    work();
+  } catch (...) {
+    UseStream(own);
+    throw;
+  }
+  UseStream(own);
+}
+
+void CudaJoinSideline(int line) {
+  const Sideline& side = AllStreams().sidelines[line];
+  side.Order(side.stream, CudaStream());
+}
+
+int CudaProcessors() {
+  int count = 0;
+  Require(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, 0));
+  return count;
 }
 
 void CudaCheckLaunch() { Require(cudaGetLastError()); }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -36,6 +37,17 @@ void CudaJoinThread();
 
 // Where this thread's work goes: the compute stream, or a graph.
 CUstream_st* CudaStream();
+
+// Calls `work` with a stream of that number for this thread's, on which it
+// follows what the thread has queued so far.
+inline constexpr int kCudaSidelines = 4;
+void CudaOnSideline(int line, const std::function<void()>& work);
+
+// What this thread queues from now on waits for that stream.
+void CudaJoinSideline(int line);
+
+// The card's streaming multiprocessors.
+int CudaProcessors();
 
 // Throws if this thread's last launch failed.
 void CudaCheckLaunch();

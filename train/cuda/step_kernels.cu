@@ -1,18 +1,9 @@
-// The bodies of batch norm and of the update.
+// The bodies of the update.
 #include "train/cuda/kernel_templates.h"
-#include "train/network/batch_norm_math.h"
 #include "train/run/optimizer_math.h"
 #include "train/run/step_math.h"
 
 namespace ds {
-
-template void CudaForEach(int64_t, const SumMoments&);
-template void CudaForEach(int64_t, const SumGradientMoments&);
-template void CudaForEach(int64_t, const MergeParts&);
-template void CudaForEach(int64_t, const SettleChannel&);
-template void CudaForEach(int64_t, const SettleChannelGradient&);
-template void CudaForEach(int64_t, const NormalizeRows&);
-template void CudaForEach(int64_t, const NormalizeRowsBackward&);
 
 template void CudaForEach(int64_t, const SetDials&);
 template void CudaSumEach(int, int, const InspectGradients&, Sums*);

@@ -20,8 +20,10 @@ ActivationBytes ActivationBytesOf(const Graph& graph, Size input,
     const int64_t values = sizes[id].Area() * node.channels;
     int64_t bytes = values * BytesOf(precision);
     largest = std::max(largest, bytes);
-    if (node.op == Op::kAdd && node.activation == Activation::kMish) bytes *= 2;
-    if (node.op == Op::kMaxPool) bytes += values * sizeof(int64_t);  // Winners.
+    // These also keep their winners, or their sum.
+    if (node.op == Op::kMaxPool ||
+        (node.op == Op::kAdd && node.activation == Activation::kMish))
+      bytes *= 2;
     total.all += bytes;
     if (!IsQuickToRemake(node.op)) total.lean += bytes;
   }

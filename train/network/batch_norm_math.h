@@ -17,7 +17,7 @@
 #include <cstdint>
 
 #include "train/compute/activation_math.h"
-#include "train/compute/numbers.h"
+#include "train/network/rows.h"
 
 namespace ds {
 
@@ -41,8 +41,7 @@ struct ChannelSums {
 // How the values of a layer are treated. Each array has one float a channel.
 struct NormCoefficients {
   int channels;
-  bool mish;
-  LeakyRelu leaky;  // Otherwise.
+  AnyActivation activation;
   float* mean;
   float* precision;  // 1 / deviation.
   // Before the activation, x becomes x * gain + offset.
@@ -51,32 +50,6 @@ struct NormCoefficients {
   // The gradient of x is g * gain + x * tilt + lift.
   float* tilt;
   float* lift;
-};
-
-// Two sums over pixels for each channel, in parts: [part][2][channel].
-struct PartialSums {
-  float* values;
-  int parts;
-  int channels;
-
-  // Of every `stride`th part. `index` is below twice the channels.
-  DS_HOST_DEVICE float Total(int index, int first = 0, int stride = 1) const {
-    float total = 0;
-    for (int part = first; part < parts; part += stride)
-      total += values[part * 2 * channels + index];
-    return total;
-  }
-};
-
-// For each element of `to`, which has fewer parts.
-struct MergeParts {
-  PartialSums from;
-  PartialSums to;
-
-  DS_HOST_DEVICE void operator()(int64_t i) const {
-    const int width = 2 * to.channels;
-    to.values[i] = from.Total(i % width, i / width, to.parts);
-  }
 };
 
 // What a slice is to its batch.
@@ -101,16 +74,16 @@ struct SettleChannel {
   const float* running_variance;
   float epsilon;
   ChannelSums* sums;  // If null, the running statistics serve.
-  PartialSums parts;
   float pixels;
   SliceWeights slice;
 
-  DS_HOST_DEVICE void operator()(int64_t c) const {
+  DS_HOST_DEVICE void operator()(int64_t c, float sum = 0,
+                                 float square = 0) const {
     float mean = running_mean[c];
     float variance = running_variance[c];
     if (sums != nullptr) {
-      const float my_mean = parts.Total(c) / pixels;
-      const float my_square = parts.Total(how.channels + c) / pixels;
+      const float my_mean = sum / pixels;
+      const float my_square = square / pixels;
       const float drift = my_mean - mean;
       sums[c].drift += slice.share * drift;
       sums[c].spread +=
@@ -136,13 +109,12 @@ struct SettleChannelGradient {
   float* scale_gradient;
   float* shift_gradient;
   ChannelSums* sums;  // If null, the moments were constants.
-  PartialSums parts;
   float pixels;
   SliceWeights slice;
 
-  DS_HOST_DEVICE void operator()(int64_t c) const {
-    const float gradient = parts.Total(c);
-    const float product = parts.Total(how.channels + c) * how.precision[c];
+  DS_HOST_DEVICE void operator()(int64_t c, float gradient,
+                                 float centred) const {
+    const float product = centred * how.precision[c];
     shift_gradient[c] += gradient;
     scale_gradient[c] += product;
     if (sums == nullptr) return;  // Tilt and lift stay zero.
@@ -155,200 +127,104 @@ struct SettleChannelGradient {
   }
 };
 
-// The rest is for cards, where a thread takes eight neighbouring channels so
-// that it reads 16 bytes at a time. The CPU has train/cpu/batch_norm.h.
-inline constexpr int kChannelGroup = 8;
-using ChannelGroup = std::array<float, kChannelGroup>;
+// The rest is for cards. The CPU has train/cpu/batch_norm.h.
+//
+// The sums go from the last pixel to the first, and the maps the other way, so
+// that each pass starts on what the one before has left in the card's cache.
 
-// [pixel][channel]. It may be some of a wider array's channels.
-struct Rows {
-  Numbers numbers;
-  int pixels;
-  int channels;
-  int stride;
-
-  template <typename T>
-  struct alignas(16) [[gnu::may_alias]] Pack {
-    T values[kChannelGroup];
-  };
-
-  DS_HOST_DEVICE int Groups() const {
-    return (channels + kChannelGroup - 1) / kChannelGroup;
-  }
-
-  DS_HOST_DEVICE bool IsPacked() const {
-    return (channels | stride) % kChannelGroup == 0 &&
-           reinterpret_cast<uintptr_t>(numbers.data) % 16 == 0;
-  }
-
-  // Lane k of the group that starts at `first`. Past the end, lanes repeat the
-  // last channel.
-  DS_HOST_DEVICE int Channel(int first, int k) const {
-    return first + k < channels ? first + k : channels - 1;
-  }
-
-  DS_HOST_DEVICE ChannelGroup Load(int64_t pixel, int first) const {
-    return WithType(numbers.precision, numbers.data, [&]<typename T>(T* data) {
-      const T* const row = data + pixel * stride;
-      ChannelGroup group;
-      if (IsPacked()) {
-        const Pack<T> pack = *reinterpret_cast<const Pack<T>*>(row + first);
-        for (int k = 0; k < kChannelGroup; ++k)
-          group[k] = Widen(pack.values[k]);
-      } else {
-        for (int k = 0; k < kChannelGroup; ++k)
-          group[k] = Widen(row[Channel(first, k)]);
-      }
-      return group;
-    });
-  }
-
-  DS_HOST_DEVICE void Store(int64_t pixel, int first,
-                            const ChannelGroup& group) const {
-    WithType(numbers.precision, numbers.data, [&]<typename T>(T* data) {
-      T* const row = data + pixel * stride;
-      Pack<T> pack;
-      for (int k = 0; k < kChannelGroup; ++k) Narrow(group[k], pack.values[k]);
-      if (IsPacked()) {
-        *reinterpret_cast<Pack<T>*>(row + first) = pack;
-      } else {
-        for (int k = 0; k < kChannelGroup; ++k)
-          row[Channel(first, k)] = pack.values[k];
-      }
-    });
-  }
-};
-
-// Thread i takes a group of channels in every `parts`th pixel, so that
-// neighbouring threads read neighbouring memory.
-struct Strand {
-  DS_HOST_DEVICE Strand(const Rows& rows, int i)
-      : part(i / rows.Groups()), first(i % rows.Groups() * kChannelGroup) {}
-
-  // A copy that stays in registers.
-  DS_HOST_DEVICE ChannelGroup Of(const Rows& rows, const float* values) const {
-    ChannelGroup group;
-    for (int k = 0; k < kChannelGroup; ++k)
-      group[k] = values[rows.Channel(first, k)];
-    return group;
-  }
-
-  DS_HOST_DEVICE void Write(const Rows& rows, const PartialSums& to, int which,
-                            const ChannelGroup& sums) const {
-    float* const row = to.values + (2 * part + which) * to.channels;
-    for (int k = 0; k < kChannelGroup; ++k)
-      row[rows.Channel(first, k)] = sums[k];
-  }
-
-  int part;
-  int first;
-};
-
-// These four have a thread for each part and group.
+template <typename Rows>
 struct SumMoments {
-  Rows input;
-  PartialSums sums;
+  static constexpr int kLanes = Rows::kLanes;
+  using Pair = std::array<typename Rows::Lanes, 2>;
 
-  DS_HOST_DEVICE void operator()(int64_t i) const {
-    const Strand strand(input, i);
-    ChannelGroup sum = {};
-    ChannelGroup square = {};
-    for (int pixel = strand.part; pixel < input.pixels; pixel += sums.parts) {
-      const ChannelGroup x = input.Load(pixel, strand.first);
-      for (int k = 0; k < kChannelGroup; ++k) {
+  int pixels;
+  Rows input;
+
+  DS_HOST_DEVICE Pair operator()(int first, int strand, int strands) const {
+    typename Rows::Lanes sum = {};
+    typename Rows::Lanes square = {};
+    DS_UNROLL(4)
+    for (int pixel = pixels - 1 - strand; pixel >= 0; pixel -= strands) {
+      const auto x = input.Load(pixel, first);
+      for (int k = 0; k < kLanes; ++k) {
         sum[k] += x[k];
         square[k] += x[k] * x[k];
       }
     }
-    strand.Write(input, sums, 0, sum);
-    strand.Write(input, sums, 1, square);
+    return {sum, square};
   }
 };
 
-// A strand's way to the activation and through it.
-struct StrandActivation {
-  DS_HOST_DEVICE StrandActivation(const NormCoefficients& how, const Rows& rows,
-                                  const Strand& strand)
-      : mish(how.mish),
-        leaky(how.leaky),
-        gain(strand.Of(rows, how.gain)),
-        offset(strand.Of(rows, how.offset)) {}
-
-  DS_HOST_DEVICE ValueAndGrad<float> At(const ChannelGroup& x, int k) const {
-    const float z = x[k] * gain[k] + offset[k];
-    return mish ? Mish()(z) : leaky(z);
-  }
-
-  bool mish;
-  LeakyRelu leaky;
-  ChannelGroup gain;
-  ChannelGroup offset;
-};
-
+template <typename Rows>
 struct NormalizeRows {
   NormCoefficients how;
+  Rows result;
   Rows input;
-  Rows output;
-  int parts;
 
-  DS_HOST_DEVICE void operator()(int64_t i) const {
-    const Strand strand(input, i);
-    const StrandActivation activation(how, input, strand);
-    for (int pixel = strand.part; pixel < input.pixels; pixel += parts) {
-      ChannelGroup x = input.Load(pixel, strand.first);
-      for (int k = 0; k < kChannelGroup; ++k) x[k] = activation.At(x, k).value;
-      output.Store(pixel, strand.first, x);
-    }
+  DS_HOST_DEVICE void operator()(int pixel, int first) const {
+    auto x = input.Load(pixel, first);
+    const auto gain = Rows::Lanes::At(how.gain + first);
+    const auto offset = Rows::Lanes::At(how.offset + first);
+    how.activation.With([&](auto activate) {
+      for (int k = 0; k < Rows::kLanes; ++k)
+        x[k] = activate(x[k] * gain[k] + offset[k]).value;
+    });
+    result.Store(pixel, first, x);
   }
 };
 
+template <typename Rows>
 struct SumGradientMoments {
+  static constexpr int kLanes = Rows::kLanes;
+  using Pair = std::array<typename Rows::Lanes, 2>;
+
+  int pixels;
   NormCoefficients how;
   Rows input;
   Rows gradient;
-  PartialSums sums;
 
-  DS_HOST_DEVICE void operator()(int64_t i) const {
-    const Strand strand(input, i);
-    const StrandActivation activation(how, input, strand);
-    const ChannelGroup mean = strand.Of(input, how.mean);
-    ChannelGroup sum = {};
-    ChannelGroup product = {};
-    for (int pixel = strand.part; pixel < input.pixels; pixel += sums.parts) {
-      const ChannelGroup x = input.Load(pixel, strand.first);
-      const ChannelGroup dy = gradient.Load(pixel, strand.first);
-      for (int k = 0; k < kChannelGroup; ++k) {
-        const float g = dy[k] * activation.At(x, k).grad;
-        sum[k] += g;
-        product[k] += g * (x[k] - mean[k]);
+  DS_HOST_DEVICE Pair operator()(int first, int strand, int strands) const {
+    const auto gain = Rows::Lanes::At(how.gain + first);
+    const auto offset = Rows::Lanes::At(how.offset + first);
+    typename Rows::Lanes sum = {};
+    typename Rows::Lanes product = {};
+    how.activation.With([&](auto activate) {
+      for (int pixel = pixels - 1 - strand; pixel >= 0; pixel -= strands) {
+        const auto x = input.Load(pixel, first);
+        const auto dy = gradient.Load(pixel, first);
+        for (int k = 0; k < kLanes; ++k) {
+          const float g = dy[k] * activate(x[k] * gain[k] + offset[k]).grad;
+          sum[k] += g;
+          product[k] += g * x[k];
+        }
       }
-    }
-    strand.Write(input, sums, 0, sum);
-    strand.Write(input, sums, 1, product);
+    });
+    for (int k = 0; k < kLanes; ++k) product[k] -= sum[k] * how.mean[first + k];
+    return {sum, product};
   }
 };
 
+template <typename Rows>
 struct NormalizeRowsBackward {
   NormCoefficients how;
+  Rows result;
   Rows input;
   Rows gradient;
-  Rows result;
-  int parts;
 
-  DS_HOST_DEVICE void operator()(int64_t i) const {
-    const Strand strand(input, i);
-    const StrandActivation activation(how, input, strand);
-    const ChannelGroup tilt = strand.Of(input, how.tilt);
-    const ChannelGroup lift = strand.Of(input, how.lift);
-    for (int pixel = strand.part; pixel < input.pixels; pixel += parts) {
-      const ChannelGroup x = input.Load(pixel, strand.first);
-      ChannelGroup dx = gradient.Load(pixel, strand.first);
-      for (int k = 0; k < kChannelGroup; ++k) {
-        dx[k] = dx[k] * activation.At(x, k).grad * activation.gain[k] +
+  DS_HOST_DEVICE void operator()(int pixel, int first) const {
+    const auto x = input.Load(pixel, first);
+    auto dx = gradient.Load(pixel, first);
+    const auto gain = Rows::Lanes::At(how.gain + first);
+    const auto offset = Rows::Lanes::At(how.offset + first);
+    const auto tilt = Rows::Lanes::At(how.tilt + first);
+    const auto lift = Rows::Lanes::At(how.lift + first);
+    how.activation.With([&](auto activate) {
+      for (int k = 0; k < Rows::kLanes; ++k) {
+        dx[k] = dx[k] * activate(x[k] * gain[k] + offset[k]).grad * gain[k] +
                 x[k] * tilt[k] + lift[k];
       }
-      result.Store(pixel, strand.first, dx);
-    }
+    });
+    result.Store(pixel, first, dx);
   }
 };
 

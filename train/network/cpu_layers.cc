@@ -49,7 +49,7 @@ class Conv : public Layer {
   }
 
   Tensors Backward(const Tensors& inputs, const at::Tensor& any_gradient,
-                   bool for_inputs) override {
+                   const BackwardPass& pass) override {
     const View input(inputs[0]);
     const View gradient(any_gradient);
     if (float* const total = FloatsOf(weights_.gradient(Role::kBias))) {
@@ -59,7 +59,7 @@ class Conv : public Layer {
     }
     ConvolutionGradients to = {FloatsOf(weights_.gradient(Role::kKernel))};
     Tensors results(1);
-    if (for_inputs) {
+    if (pass.for_inputs) {
       results[0] = input.Alike().tensor;
       to.input = View(results[0]);
     }
@@ -89,7 +89,7 @@ class Add : public Layer {
   }
 
   Tensors Backward(const Tensors& inputs, const at::Tensor& gradient,
-                   bool) override {
+                   const BackwardPass&) override {
     if (slope_ == 1) return Tensors(inputs.size(), gradient);
     const View output(std::exchange(output_, {}));
     const View result = output.Alike();
@@ -114,7 +114,7 @@ class Join : public Layer {
   }
 
   Tensors Backward(const Tensors& inputs, const at::Tensor& gradient,
-                   bool) override {
+                   const BackwardPass&) override {
     return SplitLike(inputs, gradient);
   }
 
@@ -135,7 +135,7 @@ class Pool : public Layer {
   }
 
   Tensors Backward(const Tensors& inputs, const at::Tensor& gradient,
-                   bool) override {
+                   const BackwardPass&) override {
     const View input(inputs[0]);
     const View result = input.Alike();
     MaxPoolBackward({node_.kernel, node_.stride}, input,
@@ -159,7 +159,7 @@ class Enlarge : public Layer {
   }
 
   Tensors Backward(const Tensors& inputs, const at::Tensor& gradient,
-                   bool) override {
+                   const BackwardPass&) override {
     const View result = View(inputs[0]).Alike();
     UpsampleBackward(View(gradient), result);
     return {result.tensor};

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "train/compute/device.h"
+#include "train/compute/sidelines.h"
 #include "train/cpu/planes.h"
 #include "train/network/batch_norm_math.h"
 #include "train/network/graph.h"
@@ -26,6 +27,16 @@ inline at::ScalarType TypeOf(Precision precision) {
                     at::kHalf}[static_cast<int>(precision)];
 }
 
+inline Precision PrecisionOf(const at::Tensor& tensor) {
+  if (tensor.scalar_type() == at::kFloat) return Precision::kFloat32;
+  return tensor.scalar_type() == at::kHalf ? Precision::kFloat16
+                                           : Precision::kBFloat16;
+}
+
+inline Size SizeOf(const at::Tensor& tensor) {
+  return {static_cast<int>(tensor.size(3)), static_cast<int>(tensor.size(2))};
+}
+
 // Leaves a slice of channels as it is, which saves copying it.
 inline at::Tensor ChannelsLast(const at::Tensor& tensor) {
   const bool is_fine = tensor.stride(1) == 1 &&
@@ -37,20 +48,27 @@ inline at::Tensor ChannelsLast(const at::Tensor& tensor) {
 // `tensor` must be as ChannelsLast leaves it.
 template <typename T>
 Planes<T> PlanesOf(const at::Tensor& tensor) {
-  const auto size = [&](int axis) {
-    return static_cast<int>(tensor.size(axis));
-  };
-  return {static_cast<T*>(tensor.data_ptr()),
-          size(0),
-          {size(3), size(2)},
-          size(1),
-          tensor.stride(3)};
+  return {static_cast<T*>(tensor.data_ptr()), static_cast<int>(tensor.size(0)),
+          SizeOf(tensor), static_cast<int>(tensor.size(1)), tensor.stride(3)};
 }
 
 inline at::Tensor EmptyLike(const at::Tensor& tensor, int64_t channels) {
   return at::empty({tensor.size(0), channels, tensor.size(2), tensor.size(3)},
                    tensor.options(), at::MemoryFormat::ChannelsLast);
 }
+
+inline at::Tensor EmptyLike(const at::Tensor& tensor, Size size) {
+  return at::empty({tensor.size(0), tensor.size(1), size.height, size.width},
+                   tensor.options(), at::MemoryFormat::ChannelsLast);
+}
+
+// Of two terms, or of `term` alone if `other` is undefined.
+at::Tensor Sum(const at::Tensor& term, const at::Tensor& other);
+
+// The same, through an activation. `result` may be `term`, and must be as
+// ChannelsLast leaves it.
+void SumInto(const at::Tensor& result, const at::Tensor& term,
+             const at::Tensor& other, Activation activation);
 
 // Slices of the channels of `whole`, as wide as each of `parts`.
 inline Tensors SplitLike(const Tensors& parts, const at::Tensor& whole) {
@@ -85,6 +103,11 @@ struct Pass {
   SliceWeights slice;
 };
 
+struct BackwardPass {
+  bool for_inputs;  // Otherwise their gradients may be left undefined.
+  Sidelines& sidelines;
+};
+
 class Layer {
  public:
   virtual ~Layer() = default;
@@ -97,16 +120,19 @@ class Layer {
     return Forward(inputs, {});
   }
 
-  // Adds to its weights' gradients and returns its inputs'. Those may be left
-  // undefined unless `for_inputs` is set.
+  // Adds to its weights' gradients and returns its inputs'.
   virtual Tensors Backward(const Tensors& inputs, const at::Tensor& gradient,
-                           bool for_inputs) = 0;
+                           const BackwardPass& pass) = 0;
 };
 
 // Of every activation but mish, which is not a pair of straight lines.
 inline float NegativeSlope(Activation activation) {
   if (activation == Activation::kNone) return 1;
   return activation == Activation::kLeakyRelu ? kLeakySlope : 0;
+}
+
+inline AnyActivation AnyActivationOf(Activation activation) {
+  return {activation == Activation::kMish, {NegativeSlope(activation)}};
 }
 
 inline bool HasCpuLayers(Device device) {
@@ -117,8 +143,9 @@ std::unique_ptr<Layer> MakeBatchNormLayer(const Node& node,
                                           const LayerWeights& weights,
                                           Device device);
 
-// On Torch's operators, for any device and any other node.
-std::unique_ptr<Layer> MakeTorchLayer(const Node& node, LayerWeights weights);
+// For any device: a convolution, and a node without weights.
+std::unique_ptr<Layer> MakeTorchConv(const Node& node, LayerWeights weights);
+std::unique_ptr<Layer> MakeRowLayer(const Node& node);
 
 // On the kernels of train/cpu/; null for a node that they do not serve.
 std::unique_ptr<Layer> MakeCpuLayer(const Node& node, LayerWeights weights,

@@ -118,9 +118,10 @@ class Network::Engine {
   void Backward(const float* loss_scale, const OnKernelsDone& on_kernels_done) {
     const c10::InferenceMode without_autograd;
     Tensors gradients(NodeCount());
+    Sidelines sidelines(device_);
     // Not in place: layers hand one gradient to several inputs.
     const auto add = [&](NodeId id, const at::Tensor& part) {
-      gradients[id] = gradients[id].defined() ? gradients[id].add(part) : part;
+      gradients[id] = gradients[id].defined() ? Sum(gradients[id], part) : part;
     };
     for (size_t k = 0; k < graph_.outputs.size(); ++k) {
       if (loss_scale)
@@ -133,15 +134,17 @@ class Network::Engine {
       values_[id].reset();
       if (!learns_[id] || !gradient.defined()) continue;
       if (graph_.nodes[id].op != Op::kAdd) RemakeInputs(graph_.nodes[id]);
+      const bool for_inputs =
+          std::ranges::any_of(inputs, [&](NodeId it) { return learns_[it]; });
       const Tensors parts = layers_[id]->Backward(
-          InputsOf(graph_.nodes[id]), gradient,
-          std::ranges::any_of(inputs, [&](NodeId it) { return learns_[it]; }));
+          InputsOf(graph_.nodes[id]), gradient, {for_inputs, sidelines});
       for (size_t k = 0; k < inputs.size(); ++k) {
         if (learns_[inputs[k]]) add(inputs[k], parts[k]);
       }
       if (on_kernels_done && kernel_at_[id] >= 0)
-        on_kernels_done(kernel_at_[id]);
+        on_kernels_done(kernel_at_[id], sidelines);
     }
+    sidelines.Join();
     ReleasePass();
   }
 
@@ -231,8 +234,11 @@ class Network::Engine {
       } else if (HasCpuLayers(device_)) {
         layer = MakeCpuLayer(node, bound[id], device_.precision);
       }
-      layers_.push_back(layer ? std::move(layer)
-                              : MakeTorchLayer(node, bound[id]));
+      if (!layer) {
+        layer = node.op == Op::kConv ? MakeTorchConv(node, bound[id])
+                                     : MakeRowLayer(node);
+      }
+      layers_.push_back(std::move(layer));
     }
   }
 
@@ -266,8 +272,7 @@ class Network::Engine {
               .contiguous(at::MemoryFormat::ChannelsLast));
       Head& head = heads_.emplace_back(
           Head{.values = values.data_ptr<float>(),
-               .grid = {static_cast<int>(values.size(3)),
-                        static_cast<int>(values.size(2))},
+               .grid = SizeOf(values),
                .channels = static_cast<int>(values.size(1))});
       if (!with_gradients) continue;
       head.gradients = head_gradients_.emplace_back(at::empty_like(values))

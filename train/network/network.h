@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "train/compute/device.h"
+#include "train/compute/sidelines.h"
 #include "train/detectors/loss_input.h"
 #include "train/network/activations.h"
 #include "train/network/batch_norm_math.h"
@@ -33,8 +34,9 @@ struct NormStatistics {
 
 class Network {
  public:
-  // Told that the kernels from this offset on have their gradients.
-  using OnKernelsDone = std::function<void(int64_t)>;
+  // Told that the kernels from this offset on have their gradients, once these
+  // sidelines are joined.
+  using OnKernelsDone = std::function<void(int64_t, Sidelines&)>;
 
   Network(const Graph& graph, const Weights& weights, Device device,
           const Freezing& freezing = {},

@@ -126,9 +126,10 @@ void Learner::ShrinkSlices(const Batch& batch) {
 void Learner::Learn(const Batch& batch) {
   const int64_t bucket = network_.layout().kernels_end / kBuckets;
   int64_t bucket_end = sent_from_;
-  const auto send_full_bucket = [&](int64_t done_from) {
+  const auto send_full_bucket = [&](int64_t done_from, Sidelines& sidelines) {
     if (done_from == 0 || bucket_end - done_from <= bucket) return;
     bucket_end = done_from;
+    sidelines.Join();
     replays_.Aside([this, done_from] { SumKernelGradientsFrom(done_from); });
   };
   const bool is_alone = ranks_.IsAlone();

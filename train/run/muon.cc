@@ -75,55 +75,63 @@ Muon::Muon(Network& network, float backbone_share, Device device)
 
 // A block's result keeps the length of its momentum, which its Gram matrix
 // lost, so the blocks of one kernel move in proportion to their gradients.
-void Muon::Orthogonalize(const float* from, float* to) const {
-  const auto blocks_in = [&](const float* flat, const Kernel& it) {
-    return at::from_blob(const_cast<float*>(flat) + it.offset,
-                         {it.blocks, it.rows, it.columns}, FloatsOn(device_));
-  };
-  for (const auto& [rows, count] : blocks_by_rows_) {
-    const at::Tensor grams = at::empty({count, rows, rows}, FloatsOn(device_));
-    for (const Kernel& kernel : kernels_) {
-      if (kernel.rows != rows) continue;
-      const at::Tensor blocks = blocks_in(from, kernel);
-      at::Tensor own = grams.narrow(0, kernel.first_block, kernel.blocks);
-      at::bmm_out(own, blocks, blocks.transpose(1, 2));
-    }
-    const at::Tensor whiteners = Whiteners(grams);
-    for (const Kernel& kernel : kernels_) {
-      if (kernel.rows != rows) continue;
-      at::Tensor result = blocks_in(to, kernel);
-      at::bmm_out(result,
-                  whiteners.narrow(0, kernel.first_block, kernel.blocks),
-                  blocks_in(from, kernel));
-    }
-  }
-}
-
 void Muon::Propose(float* velocities, float* scratch, const Tally* tally) {
   const c10::InferenceMode without_autograd;
-  float* const weights = network_.weights().data();
   float* const gradients = network_.gradients().data();
   ForEach(device_, end_, LookAhead{kMomentum, gradients, velocities, tally});
-  Orthogonalize(gradients, scratch);
-  KernelProducts* products = products_.data();
+
+  const auto blocks_in = [&](float* flat, const Kernel& it) {
+    return at::from_blob(flat + it.offset, {it.blocks, it.rows, it.columns},
+                         FloatsOn(device_));
+  };
+  // By their rows: the blocks' Gram matrices, and then their whiteners.
+  std::map<int64_t, at::Tensor> squares;
+  for (const auto& [rows, count] : blocks_by_rows_)
+    squares[rows] = at::empty({count, rows, rows}, FloatsOn(device_));
+  const auto squares_of = [&](const Kernel& it) {
+    return squares.at(it.rows).narrow(0, it.first_block, it.blocks);
+  };
+
+  // No one of these products fills a card.
+  Sidelines sidelines(device_);
   for (const Kernel& kernel : kernels_) {
-    // Not by SumEach, whose order on a card would let the ranks drift apart.
-    const auto dot = [&](float* a, float* b, float& into) {
-      at::Tensor result = at::from_blob(&into, {}, FloatsOn(device_));
-      at::dot_out(
-          result,
-          at::from_blob(a + kernel.offset, kernel.size(), FloatsOn(device_)),
-          at::from_blob(b + kernel.offset, kernel.size(), FloatsOn(device_)));
-    };
-    dot(weights, weights, products->weights);
-    dot(scratch, scratch, products->direction);
-    dot(weights, scratch, products->mixed);
-    ForEach(device_, 1,
-            SettleTurn{kRadiansPerRate * kernel.share, products, tally});
-    ForEach(device_, kernel.size(),
-            TurnKernel{products++, weights + kernel.offset,
-                       scratch + kernel.offset, gradients + kernel.offset});
+    sidelines.Start([blocks = blocks_in(gradients, kernel),
+                     grams = squares_of(kernel)]() mutable {
+      at::bmm_out(grams, blocks, blocks.transpose(1, 2));
+    });
   }
+  sidelines.Join();
+  for (const auto& [rows, grams] : squares)
+    sidelines.Start([grams = grams] { grams.copy_(Whiteners(grams)); });
+  sidelines.Join();
+  for (size_t k = 0; k < kernels_.size(); ++k) {
+    sidelines.Start([&, k] {
+      const Kernel& kernel = kernels_[k];
+      at::Tensor direction = blocks_in(scratch, kernel);
+      at::bmm_out(direction, squares_of(kernel), blocks_in(gradients, kernel));
+      Turn(kernel, scratch + kernel.offset, products_.data() + k, tally);
+    });
+  }
+  sidelines.Join();
+}
+
+void Muon::Turn(const Kernel& kernel, float* direction,
+                KernelProducts* products, const Tally* tally) {
+  // Not by SumEach, whose order on a card would let the ranks drift apart.
+  const auto dot = [&](float* a, float* b, float& into) {
+    at::Tensor result = at::from_blob(&into, {}, FloatsOn(device_));
+    at::dot_out(result, at::from_blob(a, kernel.size(), FloatsOn(device_)),
+                at::from_blob(b, kernel.size(), FloatsOn(device_)));
+  };
+  float* const weights = network_.weights().data() + kernel.offset;
+  dot(weights, weights, products->weights);
+  dot(direction, direction, products->direction);
+  dot(weights, direction, products->mixed);
+  ForEach(device_, 1,
+          SettleTurn{kRadiansPerRate * kernel.share, products, tally});
+  ForEach(device_, kernel.size(),
+          TurnKernel{products, weights, direction,
+                     network_.gradients().data() + kernel.offset});
 }
 
 }  // namespace ds

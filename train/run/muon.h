@@ -40,7 +40,9 @@ class Muon {
     int64_t size() const { return blocks * rows * columns; }
   };
 
-  void Orthogonalize(const float* from, float* to) const;
+  // Writes the change that takes the kernel a step against `direction`.
+  void Turn(const Kernel& kernel, float* direction, KernelProducts* products,
+            const Tally* tally);
 
   Network& network_;
   const Device device_;

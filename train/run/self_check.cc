@@ -97,9 +97,9 @@ Results TryLoss(const Model& model, Device device, bool gradients) {
   return results;
 }
 
-// Batch norms alone, so that no other layer's rounding blurs the comparison.
-// The second has channels that cannot be read eight at a time.
-Results TryBatchNorm(Device device) {
+// Without convolutions, whose rounding would blur the comparison. The slice has
+// channels that cannot be read eight at a time.
+Results TryLayers(Device device) {
   constexpr int kChannels = 16;
   constexpr Size kPlane = {40, 24};
   GraphBuilder net(kChannels);
@@ -107,7 +107,9 @@ Results TryBatchNorm(Device device) {
   const NodeId odd =
       net.BatchNorm("b", net.Slice(mish, 3, 11), Activation::kMish);
   const NodeId leaky = net.BatchNorm("c", mish, Activation::kLeakyRelu);
-  const Graph graph = std::move(net).Finish({odd, leaky});
+  const NodeId pooled = net.Upsample(net.MaxPool(leaky, 3, 2));
+  const NodeId sum = net.Add("d", {pooled, mish}, Activation::kRelu);
+  const Graph graph = std::move(net).Finish({odd, net.Concat({sum, leaky})});
   Network network(graph, RandomWeights(graph, 0), device);
   const Buffer<float> input(device,
                             Noise(kImages * kPlane.Area() * kChannels, 0));
@@ -236,8 +238,7 @@ absl::Status CheckSteps(const Experiment& experiment, const Model& model,
         device, Work::kLoss,
         [&](Device on) { return TryLoss(model, on, gradients); }, 0.01));
   }
-  RETURN_IF_ERROR(
-      CheckOnHost(device, "batch norm's kernels", TryBatchNorm, 0.02));
+  RETURN_IF_ERROR(CheckOnHost(device, "the layers' kernels", TryLayers, 0.02));
   RETURN_IF_ERROR(CheckOnHost(
       device, "the optimiser's kernels",
       [&](Device on) { return TryUpdate(experiment.training.optimizer, on); },

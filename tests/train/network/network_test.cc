@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/random.h"
+#include "tests/train/gpu.h"
 #include "train/compute/check.h"
 
 namespace ds {
@@ -43,15 +44,18 @@ std::vector<float> Noise(size_t count, uint64_t seed) {
 }
 
 // A fixed linear function of the heads. Leaves its gradient in the network.
-double Probe(Network& network) {
-  static const std::vector<float> kImages = Noise(kCount * kSize.Area() * 3, 1);
+double Probe(Network& network, Device device = {}) {
+  const int channels = network.graph().nodes[0].channels;
+  const Buffer<float> images(device,
+                             Noise(kCount * kSize.Area() * channels, 1));
   double loss = 0;
   for (const Head& head :
-       network.Forward({kImages.data(), kCount, kSize}, kCount)) {
+       network.Forward({images.data(), kCount, kSize}, kCount)) {
     const std::vector<float> slopes = Noise(head.Offset(kCount, 0), 2);
-    std::ranges::copy(slopes, head.gradients);
-    for (size_t i = 0; i < slopes.size(); ++i)
-      loss += slopes[i] * head.values[i];
+    CopyBytes(device, head.gradients, slopes.data(),
+              std::span(slopes).size_bytes());
+    const std::vector values = Download(device, head.values, slopes.size());
+    for (size_t i = 0; i < slopes.size(); ++i) loss += slopes[i] * values[i];
   }
   network.Backward();
   return loss;
@@ -117,6 +121,68 @@ TEST(Network, TheCpusLayersAgreeWithACards) {
                               torch.gradients().Download()),
                 5e-3);
       EXPECT_LT(RelativeError(MomentsOf(ours), MomentsOf(torch)), 1e-5);
+    }
+  }
+}
+
+TEST(Network, PoolsOfEveryWindowAgreeWithACards) {
+  for (const int side : {1, 2, 3, 4, 5, 15}) {
+    for (const int stride : {1, 2, 3, 4}) {
+      GraphBuilder net(3);
+      const NodeId input = net.Conv("conv", net.kInput, 8, 1);
+      const NodeId pool = net.MaxPool(input, side, stride);
+      const Graph graph = std::move(net).Finish({pool});
+      Network ours(graph, RandomWeights(graph, 3), Device());
+      Network cards(graph, RandomWeights(graph, 3), {.torch_layers = true});
+      EXPECT_NEAR(Probe(ours), Probe(cards), 1e-3) << side << " " << stride;
+      EXPECT_LT(RelativeError(ours.gradients().Download(),
+                              cards.gradients().Download()),
+                1e-4)
+          << side << " " << stride;
+    }
+  }
+}
+
+// Sliced from channel 1, the same numbers cannot be read eight at a time.
+TEST(Network, PackedAndLooseRowsGiveTheSame) {
+  const auto gradients = [](Precision precision, int first) {
+    GraphBuilder net(32);
+    const NodeId wide = net.BatchNorm("a", net.kInput, Activation::kMish);
+    const NodeId moved =
+        first == 0 ? wide : net.Concat({net.Slice(wide, 0, first), wide});
+    const NodeId x = net.Slice(moved, first, 32);
+    const NodeId y = net.Add(
+        "sum", {x, net.Upsample(net.MaxPool(x, 3, 2)), net.MaxPool(x, 5, 1)},
+        Activation::kMish);
+    const NodeId z = net.BatchNorm("b", x, Activation::kLeakyRelu);
+    const Graph graph = std::move(net).Finish({y, z});
+    Network network(graph, RandomWeights(graph, 3),
+                    {.precision = precision, .torch_layers = true});
+    Probe(network);
+    return network.gradients().Download();
+  };
+  for (const Precision precision : {Precision::kBFloat16, Precision::kFloat16})
+    EXPECT_LT(RelativeError(gradients(precision, 1), gradients(precision, 0)),
+              1e-3);
+}
+
+TEST(GpuKernels, GiveTheCpusGradientsThroughEveryOp) {
+  OPEN_CARD_OR_SKIP(card);
+  for (const Activation activation : {Activation::kRelu, Activation::kMish}) {
+    const Graph graph = EveryOp(activation);
+    Network exact(graph, RandomWeights(graph, 3), Device());
+    Probe(exact);
+    for (const Precision precision : PrecisionsOf(card)) {
+      Device device = card;
+      device.precision = precision;
+      Network network(graph, RandomWeights(graph, 3), device);
+      Probe(network, device);
+      const bool is_exact = precision == Precision::kFloat32;
+      EXPECT_LT(RelativeError(network.gradients().Download(),
+                              exact.gradients().Download()),
+                is_exact ? 5e-3 : 0.2);
+      EXPECT_LT(RelativeError(MomentsOf(network), MomentsOf(exact)),
+                is_exact ? 1e-5 : 5e-3);
     }
   }
 }
