@@ -20,6 +20,12 @@ std::string Payload(const absl::Status& status, const char* key) {
   return std::string(status.GetPayload(key).value_or(absl::Cord()));
 }
 
+// Not from a std::string: Clang and GCC name that constructor differently.
+void SetPayload(absl::Status& status, const char* key, std::string_view text) {
+  status.SetPayload(key,
+                    absl::Cord(absl::string_view(text.data(), text.size())));
+}
+
 }  // namespace
 
 std::string ToString(const Location& location) {
@@ -46,15 +52,15 @@ absl::Status ErrnoError(std::string_view action, std::string_view path) {
 }
 
 absl::Status WithHint(absl::Status status, std::string_view hint) {
-  status.SetPayload(kHint, absl::Cord(std::string(hint)));
+  SetPayload(status, kHint, hint);
   return status;
 }
 
 absl::Status WithLocation(absl::Status status, const Location& at) {
   if (at.path.empty() || status.GetPayload(kPath)) return status;
-  status.SetPayload(kPath, absl::Cord(at.path));
-  status.SetPayload(kLine, absl::Cord(std::to_string(at.line)));
-  status.SetPayload(kColumn, absl::Cord(std::to_string(at.column)));
+  SetPayload(status, kPath, at.path);
+  SetPayload(status, kLine, std::to_string(at.line));
+  SetPayload(status, kColumn, std::to_string(at.column));
   return status;
 }
 
