@@ -1,8 +1,8 @@
 // Runs the bodies that take rows.h's rows on tensors.
 #pragma once
 
-#include <algorithm>
-#include <initializer_list>
+#include <limits>
+#include <new>
 
 #include "train/compute/launch.h"
 #include "train/network/layer.h"
@@ -60,6 +60,9 @@ void WithRows(const Use& use, const at::Tensor& first,
 template <template <typename> typename Body, typename How, typename... Others>
 void FillRows(const How& how, const at::Tensor& result,
               const Others&... others) {
+  // Kernels count in 32 bits. As for memory, the trainer then takes less at
+  // once.
+  if (result.numel() > std::numeric_limits<int>::max()) throw std::bad_alloc();
   WithRows(
       [&]<typename Rows>(Rows to, auto... from) {
         const uint32_t groups = result.size(1) / Rows::kLanes;
