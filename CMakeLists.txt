@@ -2,8 +2,10 @@ cmake_minimum_required(VERSION 3.25)
 project(dskit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DSKIT_TRAIN "Build dstrain, which needs LibTorch" ON)
+option(DSKIT_CARDS "Build dstrain for NVIDIA cards too, where there is an nvcc" ON)
 option(DSKIT_TESTS "Build the tests, the benchmarks and the examples" ON)
 option(DSKIT_FUZZ "Build libFuzzer's programs, which needs Clang" OFF)
+option(DSKIT_PLAIN_THREADS "Run parallel loops on threads that ThreadSanitizer can follow" OFF)
 option(DSKIT_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

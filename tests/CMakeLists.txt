@@ -6,6 +6,7 @@ add_subdirectory(interop)
 if(DSKIT_TRAIN)
   add_subdirectory(fuzz)
   add_subdirectory(manual)
+  add_subdirectory(threads)
 endif()
 
 # One test program for each top-level folder, whose tree it mirrors.
