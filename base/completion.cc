@@ -59,7 +59,7 @@ void AddFlags(const CLI::App& app, std::vector<Flag>& flags) {
       flag.names.push_back("-" + name);
     for (const std::string& name : option->get_lnames())
       flag.names.push_back("--" + name);
-    if (std::ranges::count(flags, flag.names, &Flag::names) == 0)
+    if (!std::ranges::contains(flags, flag.names, &Flag::names))
       flags.push_back(std::move(flag));
   }
 }

@@ -30,7 +30,7 @@ bool IsJunk(std::string_view name) {
       "__MACOSX",    "Thumbs.db",    "desktop.ini",
       "__pycache__", "node_modules", "@eaDir"};
   return name.starts_with('.') || name.ends_with(".cache") ||
-         std::ranges::find(kNames, name) != kNames.end();
+         std::ranges::contains(kNames, name);
 }
 
 // Our results, TAO's and Ultralytics' hold pictures and text that are no data.

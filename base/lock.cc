@@ -22,7 +22,7 @@ std::string MachineName() {
 bool IsSuspended(int process) {
   std::string line;  // "pid (name) state ..."
   std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line);
-  return line.find(") T ") != std::string::npos;
+  return line.contains(") T ");
 }
 
 absl::Status InUse(const std::string& path, std::string_view what) {

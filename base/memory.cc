@@ -73,8 +73,7 @@ std::optional<int64_t> AvailableMemory(const std::string& root, int sharers) {
   for (std::string line; std::getline(groups, line);) {
     const std::string group = line.substr(line.rfind(':') + 1);
     if (line.starts_with("0::")) AddRoom(root, kVersion2, group, rooms);
-    if (line.find(":memory:") != line.npos)
-      AddRoom(root, kVersion1, group, rooms);
+    if (line.contains(":memory:")) AddRoom(root, kVersion1, group, rooms);
   }
   for (double& room : rooms) room /= sharers;
   for (const auto& [resource, key] :

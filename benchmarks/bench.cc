@@ -93,7 +93,7 @@ Command Peer(std::string_view name, const Command& arguments) {
   Command command = {
       python != nullptr ? python : "python3",
       RepositoryPath(fmt::format("benchmarks/peers/{}.py", name))};
-  command.insert(command.end(), arguments.begin(), arguments.end());
+  command.append_range(arguments);
   return command;
 }
 
@@ -205,7 +205,7 @@ std::string Bench::Table() const {
   std::vector<std::vector<std::string>> lines = {
       {"Job", "dskit", "Peer", "Its time", "Speed", "Target", "Result"}, {}};
   lines[1].resize(lines[0].size());
-  lines.insert(lines.end(), rows_.begin(), rows_.end());
+  lines.append_range(rows_);
   for (size_t column = 0; column < lines[0].size(); ++column) {
     size_t width = 0;
     for (const auto& line : lines) width = std::max(width, line[column].size());

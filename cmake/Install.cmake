@@ -28,7 +28,7 @@ endfunction()
 function(dskit_install_library)
   set(headers ${CMAKE_INSTALL_INCLUDEDIR}/dskit)
   set(package ${CMAKE_INSTALL_LIBDIR}/cmake/dskit)
-  set_target_properties(dskit_base PROPERTIES EXPORT_NAME base INTERFACE_COMPILE_FEATURES cxx_std_20)
+  set_target_properties(dskit_base PROPERTIES EXPORT_NAME base INTERFACE_COMPILE_FEATURES cxx_std_23)
   set_target_properties(dskit_formats PROPERTIES EXPORT_NAME formats)
   install(TARGETS dskit_base dskit_formats EXPORT dskit
     ARCHIVE COMPONENT library INCLUDES DESTINATION ${headers})

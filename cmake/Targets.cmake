@@ -1,10 +1,12 @@
 # How this project declares its targets. A new source file needs no edit here or elsewhere.
 
 add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow=local;-Wno-missing-field-initializers>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${DSKIT_WERROR}>>:-Werror>"
-  # GCC 12 raises these falsely inside libstdc++ and Abseil.
-  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+  # Debian's Abseil includes <ciso646>, which warns that it is obsolete.
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wno-cpp>"
+  # GCC raises the second falsely inside libstdc++ and Abseil.
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wshadow=local;-Wno-maybe-uninitialized>")
 add_link_options(LINKER:--as-needed,--gc-sections)
 
 # A static library of every source below the current folder, except main.cc and what needs CUDA.

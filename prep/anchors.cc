@@ -40,7 +40,7 @@ absl::StatusOr<std::vector<Shape>> TrainingShapes(
   ASSIGN_OR_RETURN(Input input,
                    AdmitAll(std::move(parts), {.needs_images = false}, gate));
   std::vector<Sample>& samples = input.dataset.samples;
-  if (std::ranges::count(samples, kTrainSplit, &Sample::split) > 0) {
+  if (std::ranges::contains(samples, kTrainSplit, &Sample::split)) {
     std::erase_if(samples,
                   [](const Sample& s) { return s.split != kTrainSplit; });
   }

@@ -60,8 +60,7 @@ absl::StatusOr<int64_t> MapClasses(std::span<const std::string> rules,
                                    std::span<Dataset> datasets) {
   if (rules.empty()) return 0;
   std::vector<std::string> classes;
-  for (const Dataset& dataset : datasets)
-    std::ranges::copy(dataset.classes, std::back_inserter(classes));
+  for (const Dataset& dataset : datasets) classes.append_range(dataset.classes);
 
   std::map<std::string, std::string> map;
   for (const std::string& rule : rules) {
@@ -72,7 +71,7 @@ absl::StatusOr<int64_t> MapClasses(std::span<const std::string> rules,
     }
     const std::string from = rule.substr(0, equals);
     const std::string to(Trim(std::string_view(rule).substr(equals + 1)));
-    if (std::ranges::count(classes, from) == 0) {
+    if (!std::ranges::contains(classes, from)) {
       return NoSuchClass("--map", from, classes);
     }
     if (map.emplace(from, to).first->second != to) {

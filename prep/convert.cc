@@ -224,7 +224,7 @@ absl::Status Convert(const Sources& sources, const ConvertRequest& request) {
     gate.mended_by_command.emplace_back("split-empty");
     // RemoveOverlap mends all but an overlap of val and test.
     const auto has_test = [](const Dataset& part) {
-      return std::ranges::count(part.samples, kTestSplit, &Sample::split) > 0;
+      return std::ranges::contains(part.samples, kTestSplit, &Sample::split);
     };
     if (std::ranges::none_of(parts, has_test))
       gate.mended_by_command.emplace_back("split-overlap");

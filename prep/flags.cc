@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/command_line.h"
 #include "base/shell.h"
@@ -288,7 +289,7 @@ class Dsprep {
     CLI::App& command =
         AddCommand(fmt::format("{}2rec", ToString(format)),
                    fmt::format("Turn a {} dataset into records",
-                               kTitles[static_cast<int>(format)]),
+                               kTitles[std::to_underlying(format)]),
                    "dataset/ -o rec/ --resize 608x608 --val-split 20",
                    [this, format] { return ToRecords(format); });
     CLI::Option* paths = AddSources(command);

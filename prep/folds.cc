@@ -131,7 +131,7 @@ bool IsRichInRareClasses(const SampleModifier& modifier,
     return map.contains(key) ? map.at(key) : absent;
   };
   for (const auto& [name, count] : counts) {
-    if (std::ranges::count(dominant, name) > 0) continue;
+    if (std::ranges::contains(dominant, name)) continue;
     const float imbalance = value(modifier.minimum_imbalance, name, 1);
     for (const std::string& other : dominant) {
       if (count > value(counts, other, 0) * imbalance) return true;

@@ -1,4 +1,5 @@
 #include "prep/images.h"
+#include <utility>
 
 namespace ds {
 namespace {
@@ -7,7 +8,7 @@ std::string Describe(const Resizing& resizing) {
   constexpr std::array kModes = {"letterbox", "pad", "stretch"};
   if (resizing.size) {
     return fmt::format("{} {}", ToString(*resizing.size),
-                       kModes[static_cast<int>(resizing.mode)]);
+                       kModes[std::to_underlying(resizing.mode)]);
   }
   return fmt::format("max side {}", resizing.max_side);
 }

@@ -40,7 +40,7 @@ absl::StatusOr<std::vector<Sample>> Choose(const Dataset& dataset,
     if (!sample.image.path.empty() &&
         (request.split.empty() || sample.split == request.split) &&
         (request.with_class.empty() ||
-         std::ranges::count(sample.objects, label, &Object::label) > 0)) {
+         std::ranges::contains(sample.objects, label, &Object::label))) {
       chosen.push_back(&sample);
     }
   }

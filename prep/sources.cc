@@ -21,9 +21,9 @@ namespace {
 
 bool IsMisread(const absl::StatusOr<Dataset>& dataset) {
   return !dataset.ok() ||
-         std::ranges::count(dataset->problems,
-                            std::string_view("label-wrong-format"),
-                            &Problem::rule) > 0;
+         std::ranges::contains(dataset->problems,
+                               std::string_view("label-wrong-format"),
+                               &Problem::rule);
 }
 
 // As OpenDataset, but it knows the slips that people make with dsprep.

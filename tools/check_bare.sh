@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # check_bare.sh [VERB...]: runs ./dev's verbs, by default the README's `demo` and `test`, on the last
-# commit in a Debian 12 that has only what debootstrap's smallest variant installs. Needs root, and
-# 10 GB. DEBIAN_MIRROR names another mirror.
+# commit in a Debian 12 that has only what debootstrap's smallest variant installs, and this machine's
+# micromamba. Needs root, and 12 GB. DEBIAN_MIRROR names another mirror.
 set -euo pipefail
 (($#)) || set -- demo test
 root=$(mktemp -d -p /var/tmp)
@@ -10,12 +10,13 @@ chmod 755 "$root"
 
 debootstrap --variant=minbase bookworm "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >/dev/null
 git archive --prefix=dskit/ HEAD | tar -x -C "$root"
+cp "$(command -v micromamba)" "$root/usr/bin/"
 # What a machine behind a company's proxy has been given.
 cp --parents -r /etc/hosts /usr/local/share/ca-certificates "$root"
 
 # The mounts are this process's own, and go with it.
 # shellcheck disable=SC2016 # The inner shells expand these.
 unshare --mount bash -ec 'mount -t proc proc "$0/proc"; mount --rbind /dev "$0/dev"; exec chroot "$0" "$@"' "$root" \
-  env -i HOME=/tmp PATH=/usr/sbin:/usr/bin PIP_CERT=/etc/ssl/certs/ca-certificates.crt \
+  env -i HOME=/tmp PATH=/usr/sbin:/usr/bin {PIP_CERT,CURL_CA_BUNDLE}=/etc/ssl/certs/ca-certificates.crt \
   bash -ec 'for verb; do dskit/dev "$verb"; done' - "$@"
 echo "In a bare Debian 12, these passed: $*."

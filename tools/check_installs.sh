@@ -28,9 +28,9 @@ train() {
 
 has_completions() { quietly bash -c "source '$1/share/bash-completion/completions/dslint' && complete -p dslint"; }
 
-# Of the system's libraries, a program may use the C and C++ runtimes alone.
+# Of the system's libraries, a program may use glibc alone.
 stands_alone() {
-  if ldd "$1" | grep '=>' | grep -vF "=> $work/" | grep -vE 'lib(c|m|dl|pthread|gcc_s|stdc\+\+)\.so'; then exit 1; fi
+  if ldd "$1" | grep '=>' | grep -vF "=> $work/" | grep -vE 'lib(c|m|dl|pthread)\.so'; then exit 1; fi
 }
 
 git clone --quiet "file://$PWD" "$work/clone"

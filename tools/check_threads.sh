@@ -4,7 +4,7 @@ set -euo pipefail
 spec=$PWD/examples/shapes/yolo_v4_tiny.txt
 export PATH=$PWD/build/threads/bin:$PATH
 # It cannot follow what Torch and the system's libraries do among themselves.
-export TSAN_OPTIONS='halt_on_error=1 ignore_noninstrumented_modules=1 external_symbolizer_path=/usr/bin/llvm-symbolizer-19'
+export TSAN_OPTIONS='halt_on_error=1 ignore_noninstrumented_modules=1 external_symbolizer_path=/usr/bin/llvm-symbolizer-22'
 rm -rf build/threads/runs
 mkdir build/threads/runs
 cd build/threads/runs

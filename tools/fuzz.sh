@@ -7,7 +7,7 @@ targets=("${@:2}")
 ((${#targets[@]})) || targets=(labels specs images records models)
 mkdir -p build/fuzz/runs
 cd build/fuzz/runs
-export ASAN_SYMBOLIZER_PATH=/usr/bin/llvm-symbolizer-19 UBSAN_OPTIONS=print_stacktrace=1
+export ASAN_SYMBOLIZER_PATH=/usr/bin/llvm-symbolizer-22 UBSAN_OPTIONS=print_stacktrace=1
 
 fuzz() {
   mkdir -p "$2"

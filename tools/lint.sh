@@ -16,12 +16,12 @@ no_includes 'validate/' base formats
 no_includes 'prep/' base formats validate train
 no_includes 'train/|torch/|ATen/|c10/|cuda' base formats validate prep
 
-matching '\.(h|cc|cu|proto)$' | xargs -r clang-format-19 --dry-run --Werror
+matching '\.(h|cc|cu|proto)$' | xargs -r clang-format-22 --dry-run --Werror
 matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck
 matching '\.py$' | xargs -r ruff check --quiet
 matching '\.py$' | xargs -r ruff format --check --quiet
 matching '\.py$' | { grep -v '^tests/' || true; } | xargs -r mypy --no-error-summary
-# Clang blames us for a deprecated call within the std::stable_sort of libstdc++ 12, and lacks GCC's omp.h.
+# Clang lacks GCC's omp.h and some of its warnings.
 matching '\.cc$' | xargs -r -n 1 -P "${JOBS:-$(nproc)}" \
-  "$CLANG_TIDY" -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
-  --extra-arg=-Wno-deprecated-declarations --extra-arg=-fno-openmp
+  clang-tidy-22 -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
+  --extra-arg=-fno-openmp --extra-arg=--gcc-install-dir="$(dirname "$(c++ -print-libgcc-file-name)")"

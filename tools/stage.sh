@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # stage.sh FOLDER PROGRAM...: a folder that runs those built programs wherever it is moved, with
-# all the libraries that they need but the C and C++ runtimes and PyTorch.
+# all the libraries that they need but glibc and PyTorch.
 set -euo pipefail
 stage=$1
 shift
 mkdir -p "$stage"/{bin,lib,libexec,licenses}
 
-readonly SYSTEM='^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|gomp)\.so.*)$'
+readonly SYSTEM='^(ld-linux.*|lib(c|m|dl|rt|pthread|resolv|gomp)\.so.*)$'
 readonly TORCH='^lib(torch.*|c10.*|cupti|cudart)\.so'
 
 for program; do
@@ -18,7 +18,10 @@ for program; do
       target=with_torch
     elif [[ ! -e $stage/lib/$name ]]; then
       cp -L "$path" "$stage/lib/$name"
-      package=$(dpkg-query -S "*/$(basename "$(realpath "$path")")" | head -n 1 | cut -d: -f1)
+      case $name in
+        libstdc++.* | libgcc_s.*) package=libstdc++6 ;; # The compiler's own may be from no package.
+        *) package=$(dpkg-query -S "*/$(basename "$(realpath "$path")")" | head -n 1 | cut -d: -f1) ;;
+      esac
       cp "/usr/share/doc/$package/copyright" "$stage/licenses/$package"
     fi
   done < <(ldd "build/bin/$program")
@@ -29,17 +32,16 @@ done
 # What dstrain loads from its own folder when it uses cards.
 if [[ -e $stage/libexec/dstrain ]]; then find build/bin -name 'libdskit_*.so' -exec cp {} "$stage/libexec/" \;; fi
 
-strip "$stage"/libexec/*
+strip "$stage"/{libexec,lib}/*
 patchelf --set-rpath "\$ORIGIN/../lib" "$stage"/libexec/*
 patchelf --set-rpath "\$ORIGIN" "$stage"/lib/*
-# Systems with a glibc before 2.35 also have a libstdc++ before GCC 12's.
-glibc=$({ objdump -T "$stage"/libexec/* "$stage"/lib/* && echo GLIBC_2.35; } | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
+glibc=$(objdump -T "$stage"/{libexec,lib}/* | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
 
 torch=$(sed -n 's/^DSKIT_TORCH_VERSION:INTERNAL=//p' build/CMakeCache.txt)
 sed "s/@TORCH_VERSION@/$torch/" tools/with_torch.sh >"$stage/libexec/with_torch"
 chmod +x "$stage/libexec/with_torch"
 cp -r LICENSE README.md docs examples "$stage/"
 cat >"$stage/REQUIREMENTS" <<TEXT
-Linux on $(uname -m), with glibc ${glibc#GLIBC_} and the libstdc++ of GCC $(g++ -dumpversion), or later ones.
+Linux on $(uname -m), with glibc ${glibc#GLIBC_} or later.
 dstrain also needs PyTorch $torch: pip install torch==$torch
 TEXT

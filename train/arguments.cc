@@ -29,7 +29,7 @@ constexpr std::array<std::string_view, 4> kNetworks = {
     "detectnet_v2", "yolo_v3", "yolo_v4", "yolo_v4_tiny"};
 
 bool IsIn(const auto& names, std::string_view word) {
-  return std::ranges::count(names, word) > 0;
+  return std::ranges::contains(names, word);
 }
 
 bool Exists(const std::string& path) { return IsFile(path) || IsFolder(path); }
@@ -37,8 +37,8 @@ bool Exists(const std::string& path) { return IsFile(path) || IsFolder(path); }
 // NAME=VALUE, where it is neither a flag's value nor a path.
 bool IsAssignment(const Words& words, size_t i) {
   const std::string& word = words[i];
-  const bool is_value = i > 0 && words[i - 1].starts_with('-') &&
-                        words[i - 1].find('=') == std::string::npos;
+  const bool is_value =
+      i > 0 && words[i - 1].starts_with('-') && !words[i - 1].contains('=');
   return !is_value && !word.starts_with('-') &&
          word.find('=') < word.find('/') && !Exists(word);
 }
@@ -63,7 +63,7 @@ absl::Status RefuseAssignments(const Words& words) {
     const std::string value = ShellQuoted(words[i].substr(name.size() + 1));
     if (flags.contains(name)) {
       instead.push_back(fmt::format(fmt::runtime(flags.at(name)), value));
-    } else if (name.find('.') != std::string::npos) {
+    } else if (name.contains('.')) {
       instead.push_back("--set " + ShellQuoted(words[i]));
     } else {
       unknown.push_back(name);

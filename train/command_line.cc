@@ -56,7 +56,7 @@ std::string RefuseUnlessShare(const std::string& text) {
 ValueCheck OneOf(const std::vector<std::string>& choices,
                  const std::string& mend) {
   return [choices, mend](const std::string& text) {
-    return std::ranges::count(choices, text) > 0 ? std::string() : mend;
+    return std::ranges::contains(choices, text) ? std::string() : mend;
   };
 }
 

@@ -8,7 +8,7 @@ namespace ds {
 
 std::string_view ToString(Severity severity) {
   constexpr std::string_view kNames[] = {"note", "warning", "error"};
-  return kNames[static_cast<int>(severity)];
+  return kNames[std::to_underlying(severity)];
 }
 
 Finding& Finding::Grade(Severity new_severity) {

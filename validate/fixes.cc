@@ -41,7 +41,7 @@ bool ChangedSince(const std::string& path, system_clock::time_point time) {
 
 std::vector<TextEdit> EditsOf(const Fix& fix) {
   std::vector<TextEdit> edits = fix.plan ? fix.plan() : std::vector<TextEdit>();
-  edits.insert(edits.end(), fix.edits.begin(), fix.edits.end());
+  edits.append_range(fix.edits);
   return edits;
 }
 

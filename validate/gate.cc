@@ -175,7 +175,7 @@ Account& Account::operator+=(const Account& other) {
       (this->*counts)[reason] += count;
     }
   }
-  std::ranges::copy(other.skipped, std::back_inserter(skipped));
+  skipped.append_range(other.skipped);
   return *this;
 }
 

@@ -19,7 +19,7 @@ using Changes = std::vector<StagedChange>;
 
 bool HasExtension(std::string_view path,
                   std::initializer_list<std::string_view> extensions) {
-  return std::ranges::count(extensions, LowerCase(ExtensionOf(path))) > 0;
+  return std::ranges::contains(extensions, LowerCase(ExtensionOf(path)));
 }
 
 bool MayBeSpec(std::string_view path) {
@@ -74,8 +74,7 @@ std::vector<std::string> FindSpecs(const std::string& folder,
 // "b" for "a/b/c/d" below "a"; empty for a file directly in `folder`.
 std::string_view FirstFolder(std::string_view path, std::string_view folder) {
   const std::string_view below = PathBelow(path, folder);
-  return below.substr(
-      0, below.find('/') == std::string_view::npos ? 0 : below.find('/'));
+  return below.substr(0, below.contains('/') ? below.find('/') : 0);
 }
 
 bool HasLabels(const Dataset& dataset) {
@@ -299,7 +298,7 @@ class Run {
   absl::Status AddSpecs(const std::vector<std::string>& specs) {
     for (const std::string& spec : specs) {
       ASSIGN_OR_RETURN(Job* const job, JobFor(spec));
-      if (std::ranges::count(job->specs, spec) == 0) job->specs.push_back(spec);
+      if (!std::ranges::contains(job->specs, spec)) job->specs.push_back(spec);
     }
     return absl::OkStatus();
   }
@@ -324,7 +323,7 @@ class Run {
       settings.select = request_.select;
       settings.ignore.clear();
     }
-    std::ranges::copy(request_.ignore, std::back_inserter(settings.ignore));
+    settings.ignore.append_range(request_.ignore);
     settings.baseline = request_.baseline.value_or(settings.baseline);
     RunContext context = request_.context;
     context.deep |= settings.deep;

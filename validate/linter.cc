@@ -118,7 +118,7 @@ void SortFindings(std::vector<Finding>& findings) {
 
 Linter::Linter(Settings settings, RunContext context)
     : settings_(std::move(settings)), context_(std::move(context)) {
-  std::ranges::copy(settings_.mounts, std::back_inserter(context_.mounts));
+  context_.mounts.append_range(settings_.mounts);
   for (const Rule* rule : AllRules()) {
     if (!settings_.Enables(*rule)) disabled_.insert(rule);
   }

@@ -34,7 +34,7 @@ std::vector<std::string> OverridesOf(const SpecRequest& request,
   if (!IsExperiment(spec.kind)) return request.overrides;
   std::vector<std::string> overrides;
   const auto add = [&](const std::vector<std::string>& more) {
-    overrides.insert(overrides.end(), more.begin(), more.end());
+    overrides.append_range(more);
   };
   if (!request.weights.empty()) add(WeightsOverrides(spec, request.weights));
   if (request.size) add(SizeOverrides(spec, *request.size));
@@ -134,7 +134,7 @@ void MentionHarmless(const Spec& spec) {
 
 absl::Status EnsureValidation(Dataset& dataset, uint64_t seed,
                               const std::string& path) {
-  if (std::ranges::count(dataset.samples, kValSplit, &Sample::split) > 0) {
+  if (std::ranges::contains(dataset.samples, kValSplit, &Sample::split)) {
     return absl::OkStatus();
   }
   const int64_t held_out = HoldOut(dataset, kHeldOutPercent, seed);

@@ -14,7 +14,7 @@ absl::Status Compare(Bench& bench, int side, const std::string& cache) {
   const Command work = {std::to_string(side), std::to_string(kBatch),
                         std::to_string(kSteps), cache};
   const auto time = [&](Command command) {
-    command.insert(command.end(), work.begin(), work.end());
+    command.append_range(work);
     return bench.Time(command,
                       {.seconds = 10, .max_runs = 2, .times_itself = true});
   };

@@ -15,7 +15,7 @@ namespace {
 constexpr PhotoSet kDronePhotos = {325, {4352, 3264}};
 
 Command operator+(Command first, const Command& second) {
-  first.insert(first.end(), second.begin(), second.end());
+  first.append_range(second);
   return first;
 }
 

@@ -80,7 +80,7 @@ Command Training(const Job& job, const std::string& data, const Command& more) {
           ? "dataset_config.validation_data_sources[0].tfrecords_path"
           : "dataset_config.validation_data_source.tfrecords_path",
       data + "/rec/val-*");
-  command.insert(command.end(), more.begin(), more.end());
+  command.append_range(more);
   return command;
 }
 

@@ -59,7 +59,7 @@ void Refine(std::span<const Shape> shapes, int max_steps,
   // Medians do not minimise this distance, so the steps can go in circles.
   std::vector<std::vector<Shape>> seen;
   while (std::ssize(seen) < max_steps &&
-         std::ranges::find(seen, anchors) == seen.end()) {
+         !std::ranges::contains(seen, anchors)) {
     seen.push_back(anchors);
     std::vector<std::vector<Shape>> members(anchors.size());
     for (const Shape shape : shapes) {

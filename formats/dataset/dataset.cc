@@ -1,6 +1,7 @@
 #include "formats/dataset/dataset.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ds {
 namespace {
@@ -36,7 +37,7 @@ Box Sample::BoxOf(const Object& object) const {
 }
 
 std::string_view ToString(Format format) {
-  return kFormatNames[static_cast<int>(format)];
+  return kFormatNames[std::to_underlying(format)];
 }
 
 std::optional<Format> ParseFormat(std::string_view name) {

@@ -207,7 +207,7 @@ std::string_view OriginOf(std::string_view name) {
   constexpr std::string_view kMarks[] = {"aug",   "augmented", "copy",
                                          "flip",  "flipped",   "hflip",
                                          "vflip", "rot",       "rotated"};
-  if (std::ranges::count(kMarks, LowerCase(stem.substr(cut + 1))) == 0)
+  if (!std::ranges::contains(kMarks, LowerCase(stem.substr(cut + 1))))
     return {};
   return stem.substr(0, stem.find_last_not_of("_- ", cut) + 1);
 }

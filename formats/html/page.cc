@@ -43,7 +43,7 @@ std::string EscapeHtml(std::string_view text) {
   std::string html;
   html.reserve(text.size());
   for (const char c : text) {
-    if (std::string_view("&<>\"'").find(c) == std::string_view::npos) {
+    if (!std::string_view("&<>\"'").contains(c)) {
       html += c;
     } else {
       html += fmt::format("&#{};", static_cast<int>(c));

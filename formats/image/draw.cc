@@ -21,7 +21,7 @@ cv::Scalar ColorOf(const LabelledBox& box) {
       0x2EE66B, 0x38B6FF, 0xFFD21F, 0xE879F9, 0x22E3DA,
       0xFF9F43, 0xA9A2FF, 0xC3F53C, 0xFFA8C5, 0xE8CFA0};
   const uint32_t rgb = color == LabelledBox::kRed ? 0xFF4040
-                       : color < 0                ? 0xB4B4B4
+                       : color < 0 ? 0xB4B4B4
                                    : kPalette[color % kPalette.size()];
   return cv::Scalar(rgb >> 16, rgb >> 8 & 0xFF, rgb & 0xFF);
 }

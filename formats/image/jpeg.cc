@@ -186,9 +186,9 @@ class Decoder {
         // out, just the end marker is missing.
         return info_.progressive_mode || info_.arith_code ||
                info_.input_scan_number == 0 ||
-               std::ranges::count(
+               std::ranges::contains(
                    std::span(info_.comp_info, info_.num_components), nullptr,
-                   &jpeg_component_info::quant_table) > 0;
+                   &jpeg_component_info::quant_table);
 #ifdef D_ARITH_CODING_SUPPORTED
       case JWRN_ARITH_BAD_CODE:
 #endif

@@ -1,6 +1,7 @@
 #include "formats/image/jpeg_scan_decoder.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <optional>
 #include <string>
@@ -64,7 +65,7 @@ class BitReader {
   void Refill() {
     uint64_t word;
     std::memcpy(&word, next_, sizeof word);
-    bits_ |= __builtin_bswap64(word) >> count_;
+    bits_ |= std::byteswap(word) >> count_;
     next_ += (63 - count_) >> 3;
     count_ |= 56;
   }

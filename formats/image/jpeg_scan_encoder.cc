@@ -37,7 +37,7 @@ class Packer {
     const auto put = [&](uint64_t more, uint64_t length) {
       bits = bits << length | more;
       count += length;
-      const uint64_t word = __builtin_bswap64(bits << (-count & 63));
+      const uint64_t word = std::byteswap(bits << (-count & 63));
       std::memcpy(bytes, &word, sizeof word);
       bytes += count >> 3;
       count &= 7;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <utility>
 
 #include "base/console.h"
 #include "base/files.h"
@@ -67,17 +68,17 @@ absl::Status CheckImageSize(Size size) {
 }
 
 std::string_view ToString(Codec codec) {
-  return kCodecs[static_cast<int>(codec)].name;
+  return kCodecs[std::to_underlying(codec)].name;
 }
 
 std::string_view UsualExtension(Codec codec) {
-  return kCodecs[static_cast<int>(codec)].extensions[0];
+  return kCodecs[std::to_underlying(codec)].extensions[0];
 }
 
 std::optional<Codec> CodecOfExtension(std::string_view extension) {
   const std::string lower = LowerCase(extension);
   for (size_t i = 0; i < kCodecs.size() && !lower.empty(); ++i) {
-    if (std::ranges::count(kCodecs[i].extensions, lower) > 0) {
+    if (std::ranges::contains(kCodecs[i].extensions, lower)) {
       return static_cast<Codec>(i);
     }
   }

@@ -283,7 +283,7 @@ struct Filters {
 // Valid until this thread's next call. A dataset's images have few sizes, and
 // Cb and Cr have one.
 template <typename Passes>
-const Filters<Passes>& FiltersFor(const Scaling& scaling) {
+const Filters<Passes>& FiltersFor(Scaling scaling) {
   constexpr size_t kKept = 8;
   thread_local std::deque<Filters<Passes>> kept;
   const auto found =

@@ -161,10 +161,10 @@ class CocoParser {
 
   std::string NameIn(json::value value) {
     const std::string_view token = TokenOf(value);
-    if (token.find(kBadByte) != token.npos) {
+    if (token.contains(kBadByte)) {
       file_.Report(token, {"label-encoding", "the name is not UTF-8"});
     }
-    if (token.find('\\') == token.npos) return std::string(token);
+    if (!token.contains('\\')) return std::string(token);
     return std::string(value.get_string().value());
   }
 

@@ -119,7 +119,7 @@ absl::StatusOr<std::string> ClassLines(const Dataset& dataset, Format format) {
 std::vector<std::string> SplitsOf(const Dataset& dataset) {
   std::vector<std::string> splits;
   for (const Sample& sample : dataset.samples) {
-    if (std::ranges::count(splits, sample.split) == 0) {
+    if (!std::ranges::contains(splits, sample.split)) {
       splits.push_back(sample.split);
     }
   }

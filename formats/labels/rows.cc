@@ -69,7 +69,7 @@ std::optional<Object> Recover(std::string_view line, Fields fields,
   Row again = parse(SplitFields(reading.line));
   if (again.object) {
     // "0,0,5,0,5,0,2,0,2" is a box with decimal commas as well as a polygon.
-    if (again.object->outlined && reading.line.find('.') == line.npos) {
+    if (again.object->outlined && !reading.line.contains('.')) {
       file.Report(line, {"label-separator",
                          "commas stand both between and within the numbers"});
       return std::nullopt;

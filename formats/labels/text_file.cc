@@ -58,7 +58,7 @@ void TextFile::Seek(std::string_view part) {
   const std::string_view all = text();
   const size_t offset = part.data() - all.data();
   DS_CHECK(offset <= all.size());
-  if (line_end_ == 0) line_end_ = all.find('\n') != all.npos ? '\n' : '\r';
+  if (line_end_ == 0) line_end_ = all.contains('\n') ? '\n' : '\r';
   while (offset < line_start_) {
     line_start_ = all.substr(0, line_start_ - 1).rfind(line_end_) + 1;
     cursor_ = line_start_;

@@ -30,7 +30,7 @@ float FlagOf(pugi::xml_node node) {
 // pugixml takes a bare '&' as text, but the parsers of trainers refuse it.
 void ReportBareAmpersands(TextFile& file) {
   const std::string_view text = file.text();
-  if (text.find('&') == text.npos) return;
+  if (!text.contains('&')) return;
   int count = 0;
   for (size_t at = 0; (at = text.find_first_of("&<", at)) != text.npos; ++at) {
     const std::string_view rest = text.substr(at);
@@ -72,7 +72,7 @@ class VocParser {
     std::string text(encoding_.empty() ? TextOf(node)
                                        : Trim(node.text().get()));
     // A character reference has given UTF-8, whatever the file's encoding.
-    if (encoding_.empty() || !node || Place(node).find("&#") != text.npos) {
+    if (encoding_.empty() || !node || Place(node).contains("&#")) {
       return text;
     }
     return ToUtf8(text, encoding_).value_or(text);

@@ -65,9 +65,7 @@ bool AreBoxesInImage(Values v, size_t step) {
 // Rows whose line end was lost would pass for a polygon. Either a space took
 // its place, or the next id sticks to the height: "0.250000" "1".
 bool IsJoinedRows(Fields fields, Values v) {
-  const auto has_point = [](std::string_view it) {
-    return it.find('.') != it.npos;
-  };
+  const auto has_point = [](std::string_view it) { return it.contains('.'); };
   bool has_ids = fields.size() % 5 == 0;
   bool has_stuck_ids = v.size() % 4 == 0 && fields[1].size() > 4;
   for (size_t i = 1; i < fields.size(); ++i) {
@@ -146,7 +144,7 @@ class RowParser {
       values_.push_back(*value);
     }
     const std::optional<float> id = ParseFloat(fields[0]);
-    if (!id && std::ranges::count(context_.classes, fields[0]) > 0) {
+    if (!id && std::ranges::contains(context_.classes, fields[0])) {
       return {.fault = {{"label-wrong-format",
                          fmt::format("the class is given by its name, {}",
                                      Quoted(fields[0])),

@@ -51,15 +51,13 @@ bool LacksSpaceAfterKey(std::string_view text) {
 
 // yaml-cpp tells where it gave up, which for a stray character is a later line.
 std::string LikelyCause(std::string_view text, const std::string& complaint) {
-  const auto has = [&](std::string_view part) {
-    return text.find(part) != text.npos;
-  };
+  const auto has = [&](std::string_view part) { return text.contains(part); };
   if (has("\n\t"))
     return "a line is indented with a tab; YAML takes only spaces";
   if (has("\u00A0"))
     return "the file has a no-break space where a space belongs";
   if (has("```")) return "the file has Markdown's ``` lines";
-  if (complaint.find("escape") != text.npos)
+  if (complaint.contains("escape"))
     return "a backslash between double quotes; write '/'";
   if (LacksSpaceAfterKey(text)) return "a key's colon needs a space after it";
   return complaint;

@@ -46,7 +46,7 @@ constexpr Marker kMarkers[] = {
 
 // The first marker that `text` opens a block of, and the token of its name.
 std::optional<std::pair<Marker, Token>> FindMarker(std::string_view text) {
-  if (LowerCase(text).find("_config") == text.npos) return std::nullopt;
+  if (!LowerCase(text).contains("_config")) return std::nullopt;
   std::vector<Problem> ignored;
   const std::vector<Token> tokens = Tokenize("", text, ignored);
   std::optional<std::pair<Marker, Token>> found;

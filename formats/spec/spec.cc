@@ -185,7 +185,7 @@ std::vector<TextEdit> Spec::Append(const Field& block,
     const std::string_view own = LineBefore(text, last->node()->name.offset);
     if (Trim(own).empty()) indent = own;
   }
-  const std::string_view end = text.find("\r\n") == text.npos ? "\n" : "\r\n";
+  const std::string_view end = text.contains("\r\n") ? "\r\n" : "\n";
   return {{path, static_cast<uint32_t>(closer - before.size()), 0,
            fmt::format("{}{}{}", indent, line, end)}};
 }

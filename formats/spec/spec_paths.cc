@@ -106,7 +106,7 @@ std::vector<std::string> SpecPaths::Candidates(std::string_view written,
     // Through a link, "a/.." is not the working directory.
     if (!below.starts_with("..")) candidate = NormalPath(candidate);
     if (candidate.empty()) candidate = ".";
-    if (std::ranges::count(candidates, candidate) == 0) {
+    if (!std::ranges::contains(candidates, candidate)) {
       candidates.push_back(std::move(candidate));
     }
   };

@@ -65,9 +65,7 @@ class CleanText : public io::ErrorCollector {
     std::string_view cause = message;
     if (cause.ends_with('.')) cause.remove_suffix(1);
     Report(origins_[at].offset, LowerCase(cause),
-           cause.find("escape") == cause.npos
-               ? ""
-               : "write paths with / instead of \\");
+           !cause.contains("escape") ? "" : "write paths with / instead of \\");
   }
 
  private:

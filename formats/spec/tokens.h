@@ -21,7 +21,7 @@ struct Token {
 
   // Whether it is one of these symbols.
   bool Is(std::string_view symbols) const {
-    return kind == Kind::kSymbol && symbols.find(text) != symbols.npos;
+    return kind == Kind::kSymbol && symbols.contains(text);
   }
 };
 

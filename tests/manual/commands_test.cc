@@ -30,7 +30,7 @@ constexpr std::pair<std::string_view, std::string_view> kGiven[] = {
     {"detectnet/", "dstrain detectnet_spec.txt -r detectnet/"}};
 
 bool Has(std::string_view text, std::string_view part) {
-  return text.find(part) != text.npos;
+  return text.contains(part);
 }
 
 std::vector<std::string> Pages() {

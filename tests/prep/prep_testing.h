@@ -21,7 +21,7 @@ class DsprepTest : public testing::Test {
               const std::vector<std::string>& more = {}) const {
     std::vector<std::string> command = {"dsprep"};
     for (const auto word : SplitFields(arguments)) command.emplace_back(word);
-    command.insert(command.end(), more.begin(), more.end());
+    command.append_range(more);
     return RunProgram(command, temp_.path());
   }
 

@@ -17,7 +17,7 @@ inline Batch BatchOf(Size size, const std::vector<float>& values,
   for (const std::vector<Target>& list : lists) {
     images.push_back(
         {static_cast<int>(targets.size()), static_cast<int>(list.size())});
-    targets.insert(targets.end(), list.begin(), list.end());
+    targets.append_range(list);
   }
   const std::span bytes = std::as_bytes(std::span(values));
   Batch batch = {.size = size,

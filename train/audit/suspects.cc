@@ -166,7 +166,7 @@ std::vector<Suspect> FindSuspects(const Dataset& dataset,
   });
   std::vector<Suspect> suspects;
   for (const std::vector<Suspect>& some : by_sample)
-    suspects.insert(suspects.end(), some.begin(), some.end());
+    suspects.append_range(some);
   std::ranges::stable_sort(suspects, std::greater(), &Suspect::suspicion);
   return suspects;
 }

@@ -72,12 +72,11 @@ absl::StatusOr<SpecRequest> WithChoices(SpecRequest request,
   for (const auto& [what, value, reason, assignments] :
        Choose(dataset, wishes)) {
     Notice("{:<13} {}: {}", what, value, reason);
-    request.chosen.insert(request.chosen.end(), assignments.begin(),
-                          assignments.end());
+    request.chosen.append_range(assignments);
   }
   if (!request.overrides.empty()) Notice("--set changes these in turn.");
   if (std::ranges::none_of(request.overrides, [](const std::string& it) {
-        return it.find("dataset_config") != std::string::npos;
+        return it.contains("dataset_config");
       })) {
     request.opened = std::make_shared<Dataset>(std::move(dataset));
   }

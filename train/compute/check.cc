@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 
 namespace ds {
 
@@ -20,7 +21,7 @@ double RelativeError(std::span<const float> got, std::span<const float> want) {
 
 absl::Status CheckOnHost(Device device, Work work, const Trial& trial,
                          double tolerance) {
-  const char* const name = kWorkNames[static_cast<int>(work)];
+  const char* const name = kWorkNames[std::to_underlying(work)];
   const absl::Status status = CheckOnHost(
       device.For(work), fmt::format("the {} kernels", name), trial, tolerance);
   if (status.ok()) return absl::OkStatus();

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstring>
+#include <utility>
 
 #include "base/console.h"
 #include "base/parallel.h"
@@ -153,7 +154,7 @@ std::shared_ptr<void> Allocate(c10::Allocator& allocator, size_t bytes) {
 
 void MoveToHost(const std::vector<std::string>& names) {
   for (size_t work = 0; work < kWorkNames.size(); ++work)
-    moved_to_host[work] = std::ranges::count(names, kWorkNames[work]) > 0;
+    moved_to_host[work] = std::ranges::contains(names, kWorkNames[work]);
 }
 
 absl::StatusOr<Device> OpenDevice(const std::string& name) {
@@ -183,7 +184,7 @@ std::string Describe(Device device) {
     if (device.cuda) where = "CUDA, " + CudaCard().name;
   }
   return fmt::format("{}, {}", where,
-                     kPrecisionNames[static_cast<int>(device.precision)]);
+                     kPrecisionNames[std::to_underlying(device.precision)]);
 }
 
 std::optional<int64_t> FreeCardBytes(Device device) {

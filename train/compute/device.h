@@ -13,6 +13,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/status.h"
@@ -48,7 +49,7 @@ struct Device {
   Device Host() const { return {.precision = precision}; }
 
   // Whether the user has moved that work to the host.
-  bool IsOnHost(Work work) const { return on_host[static_cast<int>(work)]; }
+  bool IsOnHost(Work work) const { return on_host[std::to_underlying(work)]; }
 
   // Where that work runs.
   Device For(Work work) const { return IsOnHost(work) ? Host() : *this; }

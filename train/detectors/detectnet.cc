@@ -94,7 +94,7 @@ class DetectNetLoss : public Loss {
   std::vector<float> State() const override {
     std::vector<float> state;
     for (const PerObjective& pair : weights_.Download())
-      state.insert(state.end(), pair.begin(), pair.end());
+      state.append_range(pair);
     for (const Sums& costs : epoch_costs_.Download())
       state.insert(state.end(), {costs[0], costs[1]});
     return state;
@@ -140,7 +140,7 @@ class DetectNetDecoder : public Decoder {
     });
     std::vector<Detections> images(count);
     for (size_t i = 0; i < lists.size(); ++i)
-      std::ranges::copy(lists[i], std::back_inserter(images[i / classes]));
+      images[i / classes].append_range(lists[i]);
     for (Detections& image : images)
       std::ranges::stable_sort(image, std::greater(), &Detection::score);
     return images;

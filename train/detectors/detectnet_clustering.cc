@@ -94,7 +94,7 @@ Detections Cluster(Detections candidates, const DetectNetClass& settings) {
       continue;
     }
     merged.push_back(one);
-    members.insert(members.end(), cluster.begin(), cluster.end());
+    members.append_range(cluster);
   }
   return settings.clustering == Clustering::kHybrid
              ? Suppress(std::move(members), settings)

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "train/detectors/detectnet_graph.h"
 #include "train/detectors/dsnet_math.h"
@@ -28,7 +29,7 @@ Json Preprocessing(const InputConfig& input) {
                     : input.bgr         ? "bgr"
                                         : "rgb"},
           {"bit_depth", input.bit_depth},
-          {"fit", kFits[static_cast<int>(input.fit)]},
+          {"fit", kFits[std::to_underlying(input.fit)]},
           {"fill", 0},
           {"resize", "antialiased bilinear"},
           {"mean", std::vector(input.mean.begin(),
@@ -253,7 +254,7 @@ class Exporter {
     Json classes = Json::array();
     for (const DetectNetClass& it : config.classes) {
       classes.push_back(
-          {{"clustering", kClusterings[static_cast<int>(it.clustering)]},
+          {{"clustering", kClusterings[std::to_underlying(it.clustering)]},
            {"coverage_threshold", it.coverage_threshold},
            {"min_box_height", it.min_box_height},
            {"dbscan_eps", it.dbscan_eps},

@@ -11,7 +11,7 @@ FlatLayout::FlatLayout(const Graph& graph, const Freezing& freezing) {
   const auto learns = [&](const Parameter& parameter) {
     const Node& node = graph.nodes[parameter.node];
     const bool is_frozen = (node.op == Op::kConv || freezing.whole_blocks) &&
-                           std::ranges::count(freezing.blocks, node.block) > 0;
+                           std::ranges::contains(freezing.blocks, node.block);
     return !is_frozen && !parameter.IsStatistic();
   };
   const auto append = [&](const auto& belongs) {

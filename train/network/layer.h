@@ -8,6 +8,7 @@
 
 #include <array>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "train/compute/device.h"
@@ -24,7 +25,7 @@ using Tensors = std::vector<at::Tensor>;
 
 inline at::ScalarType TypeOf(Precision precision) {
   return std::array{at::kFloat, at::kBFloat16,
-                    at::kHalf}[static_cast<int>(precision)];
+                    at::kHalf}[std::to_underlying(precision)];
 }
 
 inline Precision PrecisionOf(const at::Tensor& tensor) {
@@ -87,8 +88,10 @@ inline float* FloatsOf(const at::Tensor& tensor) {
 // activations' type, and all else is float32.
 class LayerWeights {
  public:
-  at::Tensor& value(Role role) { return values_[static_cast<int>(role)]; }
-  at::Tensor& gradient(Role role) { return gradients_[static_cast<int>(role)]; }
+  at::Tensor& value(Role role) { return values_[std::to_underlying(role)]; }
+  at::Tensor& gradient(Role role) {
+    return gradients_[std::to_underlying(role)];
+  }
 
   // Of a batch norm whose statistics are not frozen, one for each channel.
   ChannelSums* sums = nullptr;

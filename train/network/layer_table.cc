@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <utility>
 
 #include "base/text.h"
 
@@ -13,12 +14,12 @@ std::string KindOf(const Node& node) {
   constexpr std::array kOps = {"input",  "conv",  "batch norm", "add",
                                "concat", "slice", "max pool",   "upsample"};
   constexpr std::array kActivations = {"", ", relu", ", leaky", ", mish"};
-  std::string kind = kOps[static_cast<int>(node.op)];
+  std::string kind = kOps[std::to_underlying(node.op)];
   if (node.op == Op::kConv || node.op == Op::kMaxPool) {
     kind += fmt::format(" {0}x{0}", node.kernel);
   }
   if (node.stride > 1) kind += fmt::format(" /{}", node.stride);
-  return kind + kActivations[static_cast<int>(node.activation)];
+  return kind + kActivations[std::to_underlying(node.activation)];
 }
 
 }  // namespace

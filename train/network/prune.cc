@@ -225,7 +225,7 @@ absl::StatusOr<double> ThresholdFor(const Model& model, PruneRules rules,
   };
   std::vector<double> thresholds = {0};
   for (const auto& [members, strengths] : groups) {
-    thresholds.insert(thresholds.end(), strengths.begin(), strengths.end());
+    thresholds.append_range(strengths);
   }
   std::ranges::sort(thresholds);
   const auto found = std::ranges::partition_point(

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "base/hash.h"
 #include "base/random.h"
@@ -14,7 +15,7 @@ std::string WeightName(const Node& node, Role role) {
   constexpr std::array kSuffixes = {"/kernel",      "/bias",
                                     "/gamma",       "/beta",
                                     "/moving_mean", "/moving_variance"};
-  return node.name + kSuffixes[static_cast<int>(role)];
+  return node.name + kSuffixes[std::to_underlying(role)];
 }
 
 int64_t Parameter::size() const {

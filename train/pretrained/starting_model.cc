@@ -102,7 +102,7 @@ Transfer CopyLayers(const WeightFile& file, Model& model) {
   for (const Parameter& parameter : ParametersOf(model.graph)) {
     const auto& [id, role, name, shape] = parameter;
     const Node& node = model.graph.nodes[id];
-    const bool is_head = std::ranges::count(model.graph.outputs, id) > 0;
+    const bool is_head = std::ranges::contains(model.graph.outputs, id);
     if (is_head && file.kind == WeightFile::Kind::kOurs) continue;
     const bool fits =
         file.Has(name) && file.model.weights.at(name).shape == shape;

@@ -52,7 +52,7 @@ absl::Status Refuse(const std::string& path, std::string_view start) {
                     "run git lfs pull");
   }
   for (const auto& [extensions, what, hint] : refusals) {
-    if (std::ranges::count(extensions, LowerCase(ExtensionOf(path))) > 0) {
+    if (std::ranges::contains(extensions, LowerCase(ExtensionOf(path)))) {
       return WithHint(BadInput({path}, "{}", what), hint);
     }
   }
@@ -78,7 +78,7 @@ absl::StatusOr<WeightFile> ReadByContent(const std::string& path) {
   }
   if (!LooksLikeSafetensors(start)) return Refuse(path, start);
   // PyTorch's names for arrays come early in the header.
-  if (start.find(".weight\"") == std::string::npos) {
+  if (!start.contains(".weight\"")) {
     ASSIGN_OR_RETURN(Model model, LoadModel(path));
     return WeightFile{kOurs, path, std::move(model)};
   }

@@ -118,7 +118,7 @@ absl::StatusOr<Place> LocalRanks::Start(
 
   std::vector<std::string> command = {
       std::filesystem::read_symlink("/proc/self/exe")};
-  command.insert(command.end(), arguments.begin(), arguments.end());
+  command.append_range(arguments);
   for (int rank = 1; rank < count; ++rank) {
     // Of two variables with one name, the first counts.
     std::vector<std::string> variables = {

@@ -57,7 +57,7 @@ Muon::Muon(Network& network, float backbone_share, Device device)
   for (const auto& [parameter, offset] : network.layout().entries) {
     end_ = offset;
     if (parameter.role != Role::kKernel ||
-        std::ranges::count(graph.outputs, parameter.node) > 0) {
+        std::ranges::contains(graph.outputs, parameter.node)) {
       break;
     }
     const int64_t filters = parameter.shape[0];

@@ -96,8 +96,7 @@ std::string Obstacle(const std::string& folder,
        std::filesystem::directory_iterator(folder, absent)) {
     const std::string name = entry.path().filename();
     if (name == "spec.txt" || name == "metrics.csv" || name == "report.html" ||
-        name == "experiment_spec.txt" ||
-        name.find("_training_log_") != std::string::npos) {
+        name == "experiment_spec.txt" || name.contains("_training_log_")) {
       return fmt::format("dstrain did not write its {}", name);
     }
   }

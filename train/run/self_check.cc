@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/random.h"
 #include "train/compute/check.h"
@@ -25,7 +26,7 @@ std::vector<float> Noise(size_t count, uint64_t seed) {
 }
 
 void Append(Results& results, std::span<const float> more) {
-  results.insert(results.end(), more.begin(), more.end());
+  results.append_range(more);
 }
 
 Batch EmptyBatch(const Model& model, Device device) {
@@ -212,7 +213,7 @@ absl::Status CheckGraphs(const Experiment& experiment, const Model& model,
   if (!device.For(Work::kLaunch).For(Work::kLoss).IsLikeCard())
     return absl::OkStatus();
   Device without = device;
-  without.on_host[static_cast<int>(Work::kLaunch)] = true;
+  without.on_host[std::to_underlying(Work::kLaunch)] = true;
   TuneConvolutions(false);  // The run has no use for these shapes.
   const Course want = TrySteps(experiment, model, without);
   const Course got = TrySteps(experiment, model, device);

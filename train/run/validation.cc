@@ -23,7 +23,7 @@ std::vector<Detections> GatherDetections(std::vector<Detections> own,
   Detections joined;
   for (const Detections& image : own) {
     counts.push_back(image.size());
-    joined.insert(joined.end(), image.begin(), image.end());
+    joined.append_range(image);
   }
   joined = ranks.Join(joined);
   std::vector<Detections> all;

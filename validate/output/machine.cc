@@ -85,8 +85,7 @@ Json SarifMessage(std::string_view text) {
 
 Json SarifLocation(const Location& at) {
   const std::string uri = PercentEncoded(at.path, [](uint8_t c) {
-    return std::isalnum(c) == 0 &&
-           std::string_view("/-._~").find(c) == std::string_view::npos;
+    return std::isalnum(c) == 0 && !std::string_view("/-._~").contains(c);
   });
   Json place = {{"artifactLocation",
                  {{"uri", uri.starts_with('/') ? "file://" + uri : uri}}}};

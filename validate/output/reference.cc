@@ -24,7 +24,7 @@ column "dsprep, dstrain" says what a finding does to those two: they **stop** be
 
 std::string_view ToString(Effect effect) {
   constexpr std::string_view kNames[] = {"report", "mend", "stop"};
-  return kNames[static_cast<int>(effect)];
+  return kNames[std::to_underlying(effect)];
 }
 
 std::string_view KindsOfFix(const Rule& rule) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/printable.h"
 #include "base/text.h"
@@ -18,7 +19,7 @@ constexpr std::string_view kFaint = "2";
 
 std::string_view ColorOf(Severity severity) {
   constexpr std::string_view kCodes[] = {"1;36", "1;33", "1;31"};
-  return kCodes[static_cast<int>(severity)];
+  return kCodes[std::to_underlying(severity)];
 }
 
 // In terminal columns, which fmt estimates when it pads.

@@ -38,7 +38,7 @@ std::span<const Rule* const> AllRules() {
   static const std::vector<const Rule*> kRules = [] {
     std::vector<const Rule*> rules;
     for (const RuleGroup& group : RuleGroups()) {
-      rules.insert(rules.end(), group.rules.begin(), group.rules.end());
+      rules.append_range(group.rules);
     }
     return rules;
   }();
@@ -57,7 +57,7 @@ const Rule* FindRule(std::string_view name) {
 
 std::string_view GroupOf(const Rule& rule) {
   for (const RuleGroup& group : RuleGroups()) {
-    if (std::ranges::count(group.rules, &rule) > 0) return group.name;
+    if (std::ranges::contains(group.rules, &rule)) return group.name;
   }
   return {};
 }

@@ -32,7 +32,7 @@ std::string SplitOf(const std::string& path) {
 // A broad pattern takes only the shards that suit the source's role.
 void ChooseShards(Role role, bool has_validation_sources,
                   std::vector<std::string>& shards) {
-  const bool has_val = std::ranges::count(shards, kValSplit, SplitOf) > 0;
+  const bool has_val = std::ranges::contains(shards, kValSplit, SplitOf);
   std::erase_if(shards, [&](const std::string& shard) {
     const std::string split = SplitOf(shard);
     if (role == Role::kValidation) {
@@ -197,7 +197,7 @@ MaybeDataset OpenAnyDataset(const Field& source, const SpecEvidence& spec,
 // for validation gives only the first of those, if it has any.
 void SettleSplits(Role role, bool has_validation_sources, Dataset& dataset) {
   const bool has_val =
-      std::ranges::count(dataset.samples, kValSplit, &Sample::split) > 0;
+      std::ranges::contains(dataset.samples, kValSplit, &Sample::split);
   for (Sample& sample : dataset.samples) {
     if (role == Role::kValidation) {
       sample.split =
@@ -272,7 +272,7 @@ void ValidateOnFold(SpecEvidence& spec, Dataset& dataset) {
     return spec.AddProblem("validation-fold-wrong", field, cause);
   };
   if (sizes.empty()) {
-    if (std::ranges::count(dataset.samples, kValSplit, &Sample::split) > 0)
+    if (std::ranges::contains(dataset.samples, kValSplit, &Sample::split))
       return;
     complain("the data has no folds").understood = true;
   } else if (rest == 0) {

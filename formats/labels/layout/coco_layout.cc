@@ -182,7 +182,7 @@ std::vector<CocoFile> WithSplits(const Paths& paths, std::string_view root,
       file.split = SplitOf(file.spelling);
     }
     if (SplitOf(file.spelling) != file.split) file.spelling = file.split;
-    file.is_whole = file.split.empty() || stem.find("trainval") != stem.npos;
+    file.is_whole = file.split.empty() || stem.contains("trainval");
   }
   std::ranges::stable_sort(files, {}, [](const CocoFile& file) {
     return std::tuple(file.is_whole, file.split == kTestSplit,

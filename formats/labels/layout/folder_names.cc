@@ -16,7 +16,7 @@ namespace {
 
 bool IsAnyOf(std::string_view word,
              std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
+  return std::ranges::contains(words, word);
 }
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
@@ -24,7 +24,7 @@ bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 std::vector<std::string> WordsOf(std::string_view name) {
   std::vector<std::string> words(1);
   for (const char c : LowerCase(name)) {
-    if (!IsDigit(c) && std::string_view("_-. ").find(c) == name.npos) {
+    if (!IsDigit(c) && !std::string_view("_-. ").contains(c)) {
       words.back() += c;
     } else if (!words.back().empty()) {
       words.emplace_back();

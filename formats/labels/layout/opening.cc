@@ -136,7 +136,7 @@ void ReportDeadEntry(TextFile& list, std::string_view entry) {
 
 void ReadNames(const std::string& path, Opening& opening) {
   Dataset& dataset = opening.dataset;
-  if (std::ranges::count(dataset.index_files, path) > 0) return;
+  if (std::ranges::contains(dataset.index_files, path)) return;
   opening.AddIndexFile(path);
   TextFile file(opening.folders.view(), path, kMaxConfigBytes);
   ClassList list = HasExtension(path, ".yaml") || HasExtension(path, ".yml")

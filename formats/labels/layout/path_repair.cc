@@ -37,12 +37,9 @@ std::string LooseName(std::string_view name) {
 
 bool IsPlaceholder(std::string_view path) {
   const std::string lower = LowerCase(path);
-  const auto has = [&](std::string_view text) {
-    return lower.find(text) != lower.npos;
-  };
+  const auto has = [&](std::string_view text) { return lower.contains(text); };
   return path.starts_with('~') || has("$") || has("<") || has("{") ||
-         has("path/to") || has("path_to") ||
-         path.find("EXPERIMENT_DIR") != path.npos;
+         has("path/to") || has("path_to") || path.contains("EXPERIMENT_DIR");
 }
 
 PathFinder::PathFinder(Folders& folders, std::vector<std::string> starts,
@@ -99,8 +96,7 @@ FoundPath PathFinder::FindWithout(std::string_view head,
     if (is_doubled) return {FoundPath::kDoubled, *found, std::string(rest)};
   }
   // "test/images" without its split is another folder, not the same one moved.
-  if (!SplitOf(NameOf(NormalPath(head))).empty() &&
-      rest.find('/') == rest.npos) {
+  if (!SplitOf(NameOf(NormalPath(head))).empty() && !rest.contains('/')) {
     return {};
   }
   const std::optional<std::string> found = FindBelowStarts(rest, true);

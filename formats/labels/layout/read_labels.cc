@@ -267,10 +267,10 @@ std::optional<Problem> FindWrongFormat(const std::vector<Remainder>& remainders,
   const std::string head =
       ReadHead(opening.folders.view(), example->label_path);
   const RowKind kind = KindOfRows(head);
-  const Format fitting = head.find("<annotation") != head.npos ? Format::kVoc
-                         : kind == RowKind::kKitti             ? Format::kKitti
-                         : kind == RowKind::kYolo              ? Format::kYolo
-                                                               : dataset.format;
+  const Format fitting = head.contains("<annotation") ? Format::kVoc
+                         : kind == RowKind::kKitti    ? Format::kKitti
+                         : kind == RowKind::kYolo     ? Format::kYolo
+                                                      : dataset.format;
   if (fitting == dataset.format) return std::nullopt;
   return Problem{
       .rule = "label-wrong-format",

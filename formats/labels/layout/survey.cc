@@ -23,7 +23,7 @@ constexpr int kVotes = 7;
 constexpr size_t kMaxOpened = 256;
 
 bool Contains(std::string_view text, std::string_view part) {
-  return text.find(part) != text.npos;
+  return text.contains(part);
 }
 
 bool HasKey(std::string_view head, std::string_view key) {
@@ -271,7 +271,7 @@ bool IsNamesFile(std::string_view path) {
       "classes.txt",    "labels.txt",     "labelmap.txt",    "names.txt",
       "class_list.txt", "label_list.txt", "class_names.txt", "_darknet.labels"};
   return HasExtension(path, ".names") ||
-         std::ranges::count(kNames, LowerCase(NameOf(path))) > 0;
+         std::ranges::contains(kNames, LowerCase(NameOf(path)));
 }
 
 bool IsLoneLabel(const FileView& view, const std::string& path) {

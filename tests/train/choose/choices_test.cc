@@ -23,7 +23,7 @@ Experiment Chosen(const Dataset& dataset, const Wishes& wishes = {}) {
       .chosen = {"dataset_config.data_sources.dataset_path=data"}};
   for (const Choice& choice : Choose(dataset, wishes)) {
     EXPECT_FALSE(choice.reason.empty());
-    std::ranges::copy(choice.assignments, std::back_inserter(request.chosen));
+    request.chosen.append_range(choice.assignments);
   }
   return LoadExperiment(request).value();
 }

@@ -25,7 +25,7 @@ class NoSpec : public testing::Test {
   }
 
   Outcome Run(Words words, const Words& more = {}) const {
-    words.insert(words.end(), more.begin(), more.end());
+    words.append_range(more);
     return RunProgram(words, folder_.path());
   }
 

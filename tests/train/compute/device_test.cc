@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <new>
+#include <utility>
 
 #include "tests/support/testing.h"
 #include "train/compute/activation_math.h"
@@ -119,7 +120,7 @@ TEST(CheckOnHost, NamesTheCauseAndTheFlag) {
   EXPECT_FALSE(check([] { return NAN; }).ok());
   EXPECT_THAT(Describe(check(fault)), AllOf(HasSubstr("an illegal address"),
                                             HasSubstr("--on-host render")));
-  card.on_host[static_cast<int>(Work::kRender)] = true;
+  card.on_host[std::to_underlying(Work::kRender)] = true;
   EXPECT_OK(check(fault));
 }
 

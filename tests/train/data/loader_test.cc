@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "examples/shapes/shapes.h"
 #include "formats/open_dataset.h"
@@ -180,7 +181,7 @@ TEST_F(Batches, AreTheSameWhateverTheNumberOfRanks) {
       const Batch share = BatchAt(3, rank, ranks);
       EXPECT_EQ(share.whole_images, 4);
       EXPECT_EQ(share.whole_targets, whole.whole_targets);
-      std::ranges::copy(share.values.Download(), std::back_inserter(values));
+      values.append_range(share.values.Download());
       for (const BatchImage& image : share.shown)
         targets += image.targets.size();
     }
@@ -236,7 +237,7 @@ TEST_F(Batches, AreTheSameOnCuda) {
   for (const Precision precision : PrecisionsOf(card)) {
     card.precision = precision;
     for (const bool on_host : {false, true}) {
-      card.on_host[static_cast<int>(Work::kRender)] = on_host;
+      card.on_host[std::to_underlying(Work::kRender)] = on_host;
       ExpectTheHostsBatches(card);
     }
   }

@@ -3,6 +3,7 @@
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include <utility>
 #include "base/output_file.h"
 #include "base/random.h"
 #include "formats/image/image.h"
@@ -167,7 +168,7 @@ TEST(Renderer, AMapThatCannotBeInvertedShowsBlack) {
 
 TEST(Renderer, CanBeMovedToTheHost) {
   Device device = kStandIn;
-  device.on_host[static_cast<int>(Work::kRender)] = true;
+  device.on_host[std::to_underlying(Work::kRender)] = true;
   EXPECT_FALSE(RendersOnDevice(device));
   ExpectTheBodysResult(device);
 }
@@ -175,7 +176,7 @@ TEST(Renderer, CanBeMovedToTheHost) {
 TEST(Renderer, OnCudaAgreesWithTheKernelsBody) {
   OPEN_CARD_OR_SKIP(card);
   ExpectTheBodysResult(card);
-  card.on_host[static_cast<int>(Work::kRender)] = true;
+  card.on_host[std::to_underlying(Work::kRender)] = true;
   ExpectTheBodysResult(card);
 }
 

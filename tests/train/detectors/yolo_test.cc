@@ -35,7 +35,7 @@ class YoloLoss : public testing::Test {
     for (const std::vector<Target>& image : images) {
       images_.push_back(
           {static_cast<int>(targets_.size()), static_cast<int>(image.size())});
-      targets_.insert(targets_.end(), image.begin(), image.end());
+      targets_.append_range(image);
     }
     logits_.assign(images.size() * (4 + 16) * kChannels, 0);
     gradients_ = logits_;

@@ -37,7 +37,7 @@ TEST_F(Dstrain, APausedRunEndsLikeOneLeftAlone) {
   const Words flags = {"--set", "training_config.model_ema=true", "--set",
                        "class_weighting_config.enable_auto=true"};
   const auto with = [&](Words more) {
-    more.insert(more.end(), flags.begin(), flags.end());
+    more.append_range(flags);
     return more;
   };
   ASSERT_EQ(Train(with({"-r", "alone"})).exit_code, 0);

@@ -37,7 +37,7 @@ class GpuRun : public testing::Test {
     command.insert(command.end(),
                    {"dstrain", SourcePath("examples/shapes/yolo_v4_tiny.txt"),
                     "-r", results});
-    command.insert(command.end(), flags.begin(), flags.end());
+    command.append_range(flags);
     return RunProgram(command, folder_.path());
   }
 

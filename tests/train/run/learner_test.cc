@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cmath>
+#include <utility>
 
 #include "base/random.h"
 #include "tests/support/testing.h"
@@ -70,7 +71,7 @@ struct Small {
     std::vector<float> moves;
     const Model now = learner.Snapshot();
     for (const auto& [name, array] : now.weights) {
-      if (name.find(part) == std::string::npos) continue;
+      if (!name.contains(part)) continue;
       for (size_t i = 0; i < array.values.size(); ++i)
         moves.push_back(array.values[i] - model.weights.at(name).values[i]);
     }
@@ -330,7 +331,7 @@ TEST(Learner, ResumesFromACheckpointWithoutPooledMoments) {
 TEST(Learner, MovingTheLossToTheHostChangesNothing) {
   const Small small;
   Device moved;
-  moved.on_host[static_cast<int>(Work::kLoss)] = true;
+  moved.on_host[std::to_underlying(Work::kLoss)] = true;
   Learner here = small.Start(2);
   Learner there = small.Start(2, moved);
   here.Step(Share(), kRate, 1);
@@ -352,7 +353,7 @@ TEST(GpuSteps, GraphsOfSeveralSizesFollowSingleLaunches) {
   OPEN_CARD_OR_SKIP(card);
   card.precision = Precision::kFloat32;
   Device without = card;
-  without.on_host[static_cast<int>(Work::kLaunch)] = true;
+  without.on_host[std::to_underlying(Work::kLaunch)] = true;
   const Small small;
   Learner replayed = small.Start(3, card);
   Learner launched = small.Start(3, without);

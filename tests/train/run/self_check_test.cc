@@ -1,5 +1,6 @@
 #include "train/run/self_check.h"
 
+#include <utility>
 #include "tests/train/experiments.h"
 #include "tests/train/gpu.h"
 #include "train/detectors/detector.h"
@@ -18,7 +19,7 @@ TEST(SelfCheck, PassesOnACpuThatStandsInForACard) {
   for (const Precision precision :
        {Precision::kBFloat16, Precision::kFloat16}) {
     Device device = {.precision = precision, .torch_layers = true};
-    device.on_host[static_cast<int>(Work::kLaunch)] = true;
+    device.on_host[std::to_underlying(Work::kLaunch)] = true;
     EXPECT_OK(Check(DetectNetExperiment(10), device));
   }
 }

@@ -19,7 +19,7 @@ namespace ds {
 using Words = std::vector<std::string>;
 
 inline Words operator+(Words first, const Words& second) {
-  first.insert(first.end(), second.begin(), second.end());
+  first.append_range(second);
   return first;
 }
 
@@ -62,7 +62,7 @@ class SmallRun : public testing::Test {
     Weights priors;
     for (NodeId id = 1; id < std::ssize(thin.graph.nodes); ++id) {
       Node& node = thin.graph.nodes[id];
-      if (std::ranges::count(thin.graph.outputs, id) > 0) {
+      if (std::ranges::contains(thin.graph.outputs, id)) {
         priors.insert(thin.weights.extract(WeightName(node, Role::kBias)));
         continue;
       }

@@ -109,7 +109,7 @@ std::string Found(const Linted& linted) {
   std::vector<std::string> found;
   for (const Finding& finding : linted.findings) {
     for (const auto& group : {LayoutRules(), LabelRules(), ClassRules()}) {
-      if (std::ranges::count(group, finding.rule) == 0) continue;
+      if (!std::ranges::contains(group, finding.rule)) continue;
       found.push_back(
           fmt::format("{} {}", ToString(finding.severity), finding.rule->name));
     }

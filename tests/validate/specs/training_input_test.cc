@@ -192,8 +192,7 @@ TEST_F(TrainingInputTest, MapsClassesAndKeepsIgnoreRegions) {
   EXPECT_THAT(said_, HasSubstr("no key matches \"triangle\""));
   EXPECT_THAT(input.training.classes, ElementsAre("circle"));
   Dataset& all = input.training;
-  all.samples.insert(all.samples.end(), input.validation.samples.begin(),
-                     input.validation.samples.end());
+  all.samples.append_range(input.validation.samples);
   EXPECT_EQ(
       CountObjects(all, [](const Object& object) { return object.label == 0; }),
       CountObjects(data,

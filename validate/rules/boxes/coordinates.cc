@@ -59,7 +59,7 @@ const Object& FirstBox(const Sample& sample) {
 }
 
 bool HasBoxes(const Sample& sample) {
-  return std::ranges::count(sample.objects, false, &Object::ignore) > 0;
+  return std::ranges::contains(sample.objects, false, &Object::ignore);
 }
 
 void OfferReading(Finding& finding, Samples samples, Reading reading) {

@@ -52,8 +52,8 @@ std::optional<Fix> Rename(const Evidence& evidence, int label,
     const std::string& path = place.list->path;
     if (place.source.length == 0) return std::nullopt;
     const auto others = usage.DeclarationsOf(name);
-    if (std::ranges::find(others, place.list, &ClassUsage::Declaration::list) ==
-        others.end()) {
+    if (!std::ranges::contains(others, place.list,
+                               &ClassUsage::Declaration::list)) {
       fix.edits.push_back(
           {path, place.source.offset, place.source.length, name});
     } else if (LabelsHoldNames(dataset)) {

@@ -200,7 +200,7 @@ void CheckAnchorFit(const SpecEvidence& spec, const YoloConfig& yolo,
     if (head.anchors.empty() ||
         head.anchors.size() != yolo.heads[0].anchors.size())
       return;
-    anchors.insert(anchors.end(), head.anchors.begin(), head.anchors.end());
+    anchors.append_range(head.anchors);
   }
   std::vector<Shape> shapes;
   shapes.reserve(boxes.size());

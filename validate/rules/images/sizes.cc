@@ -52,7 +52,7 @@ Fix Reframe(const Evidence& evidence, const Sample& sample, BoxMove move = {}) {
       if (values == object.written.values) continue;
       const auto more = Rewritten(evidence, sample, object, values);
       if (more.empty()) return std::vector<TextEdit>();
-      edits.insert(edits.end(), more.begin(), more.end());
+      edits.append_range(more);
     }
     return edits;
   }};

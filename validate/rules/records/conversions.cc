@@ -82,8 +82,7 @@ void CheckShardCount(const SpecEvidence& spec, Reporter& report) {
 void CompareRecordsWithLabels(const SpecEvidence& spec, Reporter& report) {
   if (!spec.experiment || !spec.data) return;
   std::vector<Field> sources = spec.at->training_sources;
-  sources.insert(sources.end(), spec.at->validation_sources.begin(),
-                 spec.at->validation_sources.end());
+  sources.append_range(spec.at->validation_sources);
   for (const Field& source : sources) {
     const auto conversions = spec.ConversionsOf(source);
     if (conversions.size() != 1) continue;

@@ -40,8 +40,7 @@ std::string SparseCheckoutAbove(const std::string& root) {
     const std::string settings =
         ReadFile(git + "/config").value_or("") +
         ReadFile(git + "/config.worktree").value_or("");
-    const bool is_on =
-        LowerCase(settings).find("sparsecheckout = true") != std::string::npos;
+    const bool is_on = LowerCase(settings).contains("sparsecheckout = true");
     return is_on ? git + "/info/sparse-checkout" : "";
   }
   return "";

@@ -27,7 +27,7 @@ void CheckAnchorOrder(const SpecEvidence& spec,
   if (rising == heads.end()) return;
   std::vector<Shape> anchors;
   for (const YoloHead& head : heads) {
-    anchors.insert(anchors.end(), head.anchors.begin(), head.anchors.end());
+    anchors.append_range(head.anchors);
   }
   const size_t first = rising - heads.begin();
   Finding& finding =
@@ -207,7 +207,7 @@ void CheckClassWeights(const SpecEvidence& spec, Reporter& report) {
   const std::vector<std::string>& classes = spec.experiment->classes;
   for (const Field& entry :
        spec.spec.root()["class_weighting_config"].All("class_weighting")) {
-    if (std::ranges::count(classes, LowerCase(entry["key"].Text())) > 0)
+    if (std::ranges::contains(classes, LowerCase(entry["key"].Text())))
       continue;
     spec.Report(report, entry["key"],
                 "no class is mapped to {}, so its weight does nothing",

@@ -146,12 +146,12 @@ std::optional<std::string> OtherBackbone(const std::string& name,
                                          const BackboneConfig& own) {
   for (const std::string_view arch :
        {"cspdarknet_tiny", "cspdarknet", "darknet", "resnet"}) {
-    if (name.find(arch) == name.npos) continue;
+    if (!name.contains(arch)) continue;
     // Other numbers, as in "darknet_199", count epochs.
     constexpr int kDepths[] = {10, 18, 19, 34, 50, 53, 101, 152};
     const int depth = NumberAfter(name, arch).value_or(0);
     const bool has_depth =
-        arch != "cspdarknet_tiny" && std::ranges::count(kDepths, depth) > 0;
+        arch != "cspdarknet_tiny" && std::ranges::contains(kDepths, depth);
     if (BackboneNamed(arch) == own.kind && (!has_depth || depth == own.depth))
       return std::nullopt;
     return has_depth ? fmt::format("{}{}", arch, depth) : std::string(arch);

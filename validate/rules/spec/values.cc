@@ -184,8 +184,7 @@ class Checker {
     }
     const auto depths = kDepths.find(*kind);
     if (depths == kDepths.end() ||
-        std::ranges::count(depths->second, std::to_string(at.depth.Int())) >
-            0) {
+        std::ranges::contains(depths->second, std::to_string(at.depth.Int()))) {
       return;
     }
     if (at.depth.present() && !at.depth.node()->well_typed) return;
