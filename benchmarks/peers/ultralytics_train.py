@@ -31,7 +31,7 @@ def speed_up(trainer: Any) -> None:
 
     def prepare_channels_last(batch: dict[str, Any]) -> dict[str, Any]:
         batch = prepare(batch)
-        return batch | {"img": batch["img"].contiguous(memory_format=torch.channels_last)}
+        return {**batch, "img": batch["img"].contiguous(memory_format=torch.channels_last)}
 
     trainer.preprocess_batch = prepare_channels_last
 

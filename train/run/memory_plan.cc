@@ -17,7 +17,8 @@ namespace {
 
 // For the convolutions' generated code and scratch space, reports and threads.
 constexpr int64_t kCpuOverhead = 120'000'000;
-constexpr int64_t kCardOverhead = 600'000'000;
+// On a card, each of five streams keeps its own scratch space.
+constexpr int64_t kCardOverhead = 1'000'000'000;
 
 // cuDNN and oneDNN want workspace and copies in their own layouts. Our own
 // kernels stay within the count.

@@ -18,6 +18,10 @@ jobs:
         with:
           path: ~/.cache/ccache
           key: dslint-${{ hashFiles('dskit/**') }}
+      # With which dskit/dev installs GCC 16 and CMake 4.4.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: dskit/dev build dslint
       # The images stay with DVC or Git LFS; everything else is checked.
       - run: ../dskit/build/bin/dslint --allow-absent --format github
