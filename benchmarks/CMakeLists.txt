@@ -7,6 +7,7 @@ target_link_libraries(dskit_photos PUBLIC dskit_formats)
 # they are not in a library.
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cc)
 add_executable(dskit_bench main.cc bench.cc ${cases})
+dskit_precompile(dskit_bench)
 target_link_libraries(dskit_bench PRIVATE dskit_photos dskit_shapes)
 
 # Each file in programs/ is a program: Google Benchmark's inner loops (NAME_loops), or with a main

@@ -17,6 +17,16 @@ function(dskit_library name)
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 endfunction()
 
+# Halves the time to compile `target`. The linter does without, so a missing include still shows.
+function(dskit_precompile target)
+  target_precompile_headers(${target} PRIVATE
+    <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <absl/status/statusor.h>
+    <fmt/format.h> <algorithm> <cmath> <filesystem> <functional> <map> <memory> <mutex> <ranges> <set>
+    <span> <variant> ${ARGN})
+  target_compile_options(${target} PRIVATE  # Both for ccache.
+    $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess> "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+endfunction()
+
 # A program made of the current folder's main.cc and its library.
 function(dskit_program name library)
   add_executable(${name} main.cc)

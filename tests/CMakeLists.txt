@@ -17,6 +17,7 @@ foreach(folder base formats validate prep train)
   endif()
   add_executable(${folder}_test ${sources})
   target_compile_options(${folder}_test PRIVATE -O0)
+  dskit_precompile(${folder}_test <gmock/gmock.h>)
   target_link_libraries(${folder}_test PRIVATE dskit_${folder} dskit_test_support GTest::gmock_main)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES TIMEOUT 600)

@@ -21,7 +21,9 @@ matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck
 matching '\.py$' | xargs -r ruff check --quiet
 matching '\.py$' | xargs -r ruff format --check --quiet
 matching '\.py$' | { grep -v '^tests/' || true; } | xargs -r mypy --no-error-summary
+mkdir -p build/lint
+sed -E 's/-include [^ ]*cmake_pch\.hxx|-fpch-preprocess//g' build/compile_commands.json >build/lint/compile_commands.json
 # Clang lacks GCC's omp.h and some of its warnings.
 matching '\.cc$' | xargs -r -n 1 -P "${JOBS:-$(nproc)}" \
-  clang-tidy-22 -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
+  clang-tidy-22 -p build/lint --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
   --extra-arg=-fno-openmp --extra-arg=--gcc-install-dir="$(dirname "$(c++ -print-libgcc-file-name)")"

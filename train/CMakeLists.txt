@@ -4,6 +4,7 @@ pkg_check_modules(Pretrained REQUIRED IMPORTED_TARGET hdf5 libcurl)
 find_library(ONNX_PROTO onnx_proto REQUIRED)
 
 dskit_library(dskit_train)
+dskit_precompile(dskit_train)
 target_link_libraries(dskit_train
   PUBLIC dskit_validate
   PRIVATE LibTorch::cpu PkgConfig::Pretrained ${ONNX_PROTO})
@@ -13,7 +14,7 @@ target_compile_options(dskit_train
   PUBLIC -fopenmp -Wno-psabi)
 # At -O2, GCC leaves the renderer's rows scalar; and while it minds NaN, it clamps without min and max.
 set_source_files_properties(data/render_rows.cc PROPERTIES
-  COMPILE_OPTIONS "-O3;-ffinite-math-only;-fno-signed-zeros")
+  COMPILE_OPTIONS "-O3;-ffinite-math-only;-fno-signed-zeros" SKIP_PRECOMPILE_HEADERS ON)
 # c10d's headers reach into those of Torch's C++ frontend.
 set(torch_frontend -idirafter${LibTorch_INCLUDE_DIR}/torch/csrc/api/include)
 set_source_files_properties(ranks/meeting.cc PROPERTIES COMPILE_OPTIONS ${torch_frontend})
