@@ -56,7 +56,7 @@ BENCHMARK_CAPTURE(Render, fitted, JitterAugmentation(), Device())
 BENCHMARK_CAPTURE(Render, mosaic, kMosaic, Device())->UseRealTime();
 BENCHMARK_CAPTURE(Render, rotated, kRotation, Device())->UseRealTime();
 BENCHMARK_CAPTURE(Render, mosaic_by_the_kernels_body, kMosaic,
-                  Device{.torch_layers = true})
+                  Device{.like_card = true})
     ->UseRealTime();
 
 }  // namespace

@@ -19,7 +19,7 @@ double RelativeError(std::span<const float> got, std::span<const float> want);
 // Where `work` runs on a card, runs `trial` there and on the host. If it throws
 // or the RelativeError exceeds `tolerance`, the status names the cause and the
 // flag that moves the work. Does nothing on the CPU, unless that has
-// `torch_layers` and so stands in for a card.
+// `like_card` and so stands in for a card.
 absl::Status CheckOnHost(Device device, Work work, const Trial& trial,
                          double tolerance);
 

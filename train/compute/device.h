@@ -34,7 +34,7 @@ struct Device {
   bool cuda = false;
   Precision precision = Precision::kFloat32;
   // On the CPU, runs the layers that CUDA does, and none of train/cpu/.
-  bool torch_layers = false;
+  bool like_card = false;
   std::array<bool, kWorkNames.size()> on_host = {};  // By Work.
 
   // The eight bits of bfloat16 would leave a thermal image a few levels.
@@ -44,7 +44,7 @@ struct Device {
     return device;
   }
 
-  bool IsLikeCard() const { return cuda || torch_layers; }
+  bool IsLikeCard() const { return cuda || like_card; }
 
   Device Host() const { return {.precision = precision}; }
 

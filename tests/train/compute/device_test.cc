@@ -102,13 +102,11 @@ TEST(Card, TorchsLibraryLoadsWithAllThatWeCall) {
 }
 
 TEST(CheckOnHost, NamesTheCauseAndTheFlag) {
-  Device card = {.torch_layers = true};
+  Device card = {.like_card = true};
   const auto check = [&](const std::function<float()>& on_card) {
     return CheckOnHost(
         card, Work::kRender,
-        [&](Device on) {
-          return std::vector{on.torch_layers ? on_card() : 1.f};
-        },
+        [&](Device on) { return std::vector{on.like_card ? on_card() : 1.f}; },
         0.01);
   };
   const auto fault = []() -> float {

@@ -214,7 +214,7 @@ TEST_F(Batches, AreTheSameWhereverTheImagesAreKept) {
                                                       .jitter = 0.3,
                                                       .mosaic_probability = 0.7,
                                                       .reshape_period = 1};
-  const Device card = {.torch_layers = true};
+  const Device card = {.like_card = true};
   constexpr int64_t kThreeImages = 600'000;
   Loader streamed(input_, {.device = card});
   Loader mixed(input_, {.device = card,
@@ -229,7 +229,7 @@ TEST_F(Batches, AreTheSameWhereverTheImagesAreKept) {
 }
 
 TEST_F(Batches, AreTheSameThroughTheKernelsBody) {
-  ExpectTheHostsBatches({.torch_layers = true});
+  ExpectTheHostsBatches({.like_card = true});
 }
 
 TEST_F(Batches, AreTheSameOnCuda) {
@@ -245,8 +245,8 @@ TEST_F(Batches, AreTheSameOnCuda) {
 
 TEST_F(Batches, ADatasetThatFitsIsReadOnce) {
   Loader on_host(input_, {.cache_bytes = 1 << 30});
-  Loader on_card(
-      input_, {.device = {.torch_layers = true}, .card_cache_bytes = 1 << 30});
+  Loader on_card(input_,
+                 {.device = {.like_card = true}, .card_cache_bytes = 1 << 30});
   for (int step = 0; step < 6; ++step) {
     if (step == 2) std::filesystem::remove_all(folder_ / "shapes");
     ASSERT_OK(on_host.Next());
@@ -259,7 +259,7 @@ TEST_F(Batches, KeepTheirAddressesAndEveryBoxOfACrowd) {
       JitterAugmentation{.mosaic_probability = 1, .reshape_period = 1};
   for (Sample& sample : input_.training.samples)
     sample.objects.assign(700, sample.objects.front());
-  Loader loader(input_, {.device = {.torch_layers = true}});
+  Loader loader(input_, {.device = {.like_card = true}});
   const Batch first = *loader.Next().value();
   ASSERT_OK_AND_ASSIGN(const Batch* const batch, loader.Next());
   EXPECT_EQ(batch->values.data(), first.values.data());

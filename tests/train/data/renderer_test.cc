@@ -17,7 +17,7 @@ namespace {
 using testing::FloatNear;
 using testing::Pointwise;
 
-constexpr Device kStandIn = {.torch_layers = true};
+constexpr Device kStandIn = {.like_card = true};
 
 std::vector<float> Rendered(Device device, const InputConfig& input,
                             const std::vector<Scene>& scenes,

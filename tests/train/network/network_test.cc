@@ -114,7 +114,7 @@ TEST(Network, TheCpusLayersAgreeWithACards) {
       const Weights weights = RandomWeights(graph, 3);
       const Freezing freezing = {.statistics = frozen};
       Network ours(graph, weights, Device(), freezing);
-      Network torch(graph, weights, {.torch_layers = true}, freezing);
+      Network torch(graph, weights, {.like_card = true}, freezing);
       EXPECT_NEAR(Probe(ours), Probe(torch), 0.02);
       // A pool's winner or a ReLU's side may change with the last digit.
       EXPECT_LT(RelativeError(ours.gradients().Download(),
@@ -133,7 +133,7 @@ TEST(Network, PoolsOfEveryWindowAgreeWithACards) {
       const NodeId pool = net.MaxPool(input, side, stride);
       const Graph graph = std::move(net).Finish({pool});
       Network ours(graph, RandomWeights(graph, 3), Device());
-      Network cards(graph, RandomWeights(graph, 3), {.torch_layers = true});
+      Network cards(graph, RandomWeights(graph, 3), {.like_card = true});
       EXPECT_NEAR(Probe(ours), Probe(cards), 1e-3) << side << " " << stride;
       EXPECT_LT(RelativeError(ours.gradients().Download(),
                               cards.gradients().Download()),
@@ -157,7 +157,7 @@ TEST(Network, PackedAndLooseRowsGiveTheSame) {
     const NodeId z = net.BatchNorm("b", x, Activation::kLeakyRelu);
     const Graph graph = std::move(net).Finish({y, z});
     Network network(graph, RandomWeights(graph, 3),
-                    {.precision = precision, .torch_layers = true});
+                    {.precision = precision, .like_card = true});
     Probe(network);
     return network.gradients().Download();
   };
@@ -192,10 +192,9 @@ TEST(Network, BFloat16FollowsFloat32) {
   const Weights weights = RandomWeights(graph, 3);
   Network exact(graph, weights, Device());
   Probe(exact);
-  for (const bool torch_layers : {false, true}) {
-    Network rough(
-        graph, weights,
-        {.precision = Precision::kBFloat16, .torch_layers = torch_layers});
+  for (const bool like_card : {false, true}) {
+    Network rough(graph, weights,
+                  {.precision = Precision::kBFloat16, .like_card = like_card});
     Probe(rough);
     EXPECT_LT(RelativeError(rough.gradients().Download(),
                             exact.gradients().Download()),

@@ -14,11 +14,11 @@ absl::Status Check(const Experiment& experiment, Device device) {
 
 // Here a card's kernels meet those of train/cpu/.
 TEST(SelfCheck, PassesOnACpuThatStandsInForACard) {
-  EXPECT_OK(Check(TinyExperiment(), {.torch_layers = true}));
-  EXPECT_OK(Check(DsnetExperiment(), {.torch_layers = true}));
+  EXPECT_OK(Check(TinyExperiment(), {.like_card = true}));
+  EXPECT_OK(Check(DsnetExperiment(), {.like_card = true}));
   for (const Precision precision :
        {Precision::kBFloat16, Precision::kFloat16}) {
-    Device device = {.precision = precision, .torch_layers = true};
+    Device device = {.precision = precision, .like_card = true};
     device.on_host[std::to_underlying(Work::kLaunch)] = true;
     EXPECT_OK(Check(DetectNetExperiment(10), device));
   }

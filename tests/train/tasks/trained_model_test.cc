@@ -139,7 +139,7 @@ class PredictTest : public TrainedModelTest {
 };
 
 TEST_F(PredictTest, ACardsPathGivesTheCpusDetections) {
-  ExpectAsOnTheCpuWhereverWorkIs({.torch_layers = true});
+  ExpectAsOnTheCpuWhereverWorkIs({.like_card = true});
 }
 
 TEST_F(PredictTest, OnCudaGivesTheCpusDetections) {
