@@ -1,5 +1,4 @@
 dskit_library(dskit_base)
-dskit_precompile(dskit_base)
 target_link_libraries(dskit_base
   PUBLIC absl::statusor absl::flat_hash_map absl::flat_hash_set fmt::fmt CLI11::CLI11
   PRIVATE TBB::tbb PkgConfig::Hashes PkgConfig::Unicode)

@@ -17,7 +17,8 @@ function(dskit_library name)
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 endfunction()
 
-# Halves the time to compile `target`. The linter does without, so a missing include still shows.
+# Takes a third off the time to compile `target`. The linter does without, so a missing include still
+# shows. Checkouts cannot share such objects, so it is not for what the pre-commit hook builds again.
 function(dskit_precompile target)
   target_precompile_headers(${target} PRIVATE
     <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <absl/status/statusor.h>

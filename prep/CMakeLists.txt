@@ -1,4 +1,3 @@
 dskit_library(dskit_prep)
-dskit_precompile(dskit_prep)
 target_link_libraries(dskit_prep PUBLIC dskit_validate)
 dskit_program(dsprep dskit_prep)

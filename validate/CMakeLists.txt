@@ -1,5 +1,4 @@
 dskit_library(dskit_validate)
-dskit_precompile(dskit_validate)
 target_link_libraries(dskit_validate
   PUBLIC dskit_formats
   PRIVATE tomlplusplus::tomlplusplus PkgConfig::Unicode)
