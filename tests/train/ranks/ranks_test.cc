@@ -46,7 +46,7 @@ TEST(Ranks, NcclIsReached) {
         meeting.Open("cards", std::chrono::seconds(60), Meeting::Sums::kOnCard);
       },
       testing::ThrowsMessage<std::exception>(
-          testing::HasSubstr("ProcessGroupNCCL is only supported with GPUs")));
+          testing::HasSubstr("no NVIDIA driver")));
 }
 
 }  // namespace
