@@ -253,9 +253,12 @@ absl::StatusOr<Dataset> OpenFile(const std::string& path, Opening& opening) {
   }
   // A spec that cannot be read ends up here too.
   if (is(".txt")) RETURN_IF_ERROR(CheckIsText(path, head));
-  return WithHint(BadInput({path}, "this one file is not a dataset"),
-                  "name the dataset's folder, its data.yaml or obj.data, a "
-                  "COCO JSON file, or records");
+  return WithHint(
+      BadInput({path}, "{}",
+               Trim(head).empty() ? "the file is empty"
+                                  : "this one file is not a dataset"),
+      "name the dataset's folder, its data.yaml or obj.data, a "
+      "COCO JSON file, or records");
 }
 
 absl::StatusOr<Dataset> Open(const std::string& source, Opening& opening) {

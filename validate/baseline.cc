@@ -2,16 +2,20 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/lookalikes.h"
 #include "base/output_file.h"
 #include "base/paths.h"
 #include "base/printable.h"
 #include "base/string_map.h"
 #include "base/text.h"
+#include "formats/labels/text_file.h"
 #include "validate/rule.h"
+#include "validate/rules/tables.h"
 #include "validate/settings.h"
 
 namespace ds {
@@ -28,7 +32,38 @@ std::string KeyOf(const Finding& finding, const std::string& folder) {
   }
   return fmt::format(
       "{}\t{}\t{}", finding.rule->name,
-      Printable(RelativePath(AbsolutePath(finding.at.path), folder)), box);
+      Trim(Printable(RelativePath(AbsolutePath(finding.at.path), folder))),
+      box);
+}
+
+struct Entry {
+  std::string key;
+  int64_t count = 0;
+};
+
+// A spreadsheet may quote or pad the fields, and part them by commas or
+// semicolons. Only the path can hold those, so the others are taken off first.
+absl::StatusOr<Entry> ParseEntry(std::string_view line) {
+  const char* const separators = line.contains('\t') ? "\t" : ",;";
+  const auto plain = [](std::string_view it) {
+    return Trim(WithoutQuotes(Trim(it)));
+  };
+  const size_t first = line.find_first_of(separators);
+  const size_t last = line.find_last_of(separators);
+  const size_t middle = line.substr(0, last).find_last_of(separators);
+  if (middle == line.npos || middle == first)
+    return CannotRun("expected four fields: rule, path, box and count");
+  const std::string_view rule = plain(line.substr(0, first));
+  if (!std::ranges::contains(AllRules(), rule, &Rule::name))
+    return CannotRun("there is no rule {}", Quoted(rule));
+  const std::string_view written = plain(line.substr(last + 1));
+  const std::optional<double> count = ParseNumber(written);
+  if (!count || *count < 0 || *count > 1e10)
+    return CannotRun("{} is no count", Quoted(written));
+  return Entry{fmt::format("{}\t{}\t{}", rule,
+                           plain(line.substr(first + 1, middle - first - 1)),
+                           plain(line.substr(middle + 1, last - middle - 1))),
+               static_cast<int64_t>(*count)};
 }
 
 absl::StatusOr<StringMap<int64_t>> ReadBaseline(const std::string& path) {
@@ -45,15 +80,12 @@ absl::StatusOr<StringMap<int64_t>> ReadBaseline(const std::string& path) {
     line = Trim(line);
     // A spreadsheet puts the comment in quotes.
     if (line.empty() || line[0] == '#' || line.starts_with("\"#")) continue;
-    const size_t tab = line.rfind('\t');
-    const std::optional<double> count = ParseNumber(Trim(line.substr(tab + 1)));
-    if (tab == std::string_view::npos || !count || *count < 0 ||
-        *count > 1e10) {
-      return WithHint(WithLocation(CannotRun("this is no line of a baseline"),
-                                   {path, number}),
-                      "`dslint --write-baseline` writes the file anew");
+    const absl::StatusOr<Entry> entry = ParseEntry(line);
+    if (!entry.ok()) {
+      return WithHint(WithLocation(entry.status(), {path, number}),
+                      "mend or remove the line");
     }
-    counts[std::string(line.substr(0, tab))] += static_cast<int64_t>(*count);
+    counts[entry->key] += entry->count;
   }
   return counts;
 }

@@ -59,6 +59,9 @@ struct Listener {
     const size_t offset = std::min(bytes_read - 1, source.size());
     if (cause == "invalid literal")
       cause = CauseOfLiteral(source.substr(offset));
+    if (source.substr(offset).find_first_of("]}") == 0 &&
+        Trim(source.substr(0, offset)).ends_with(','))
+      cause = "a comma after the last item";
     error = {offset, fmt::format("not valid JSON: {}", cause)};
     return false;
   }

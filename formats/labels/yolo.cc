@@ -180,7 +180,11 @@ class RowParser {
       return WrongCount(fields.size(), "put each object on a line of its own");
     }
     if (IsPoseWithFlags(v)) return {object};
-    if (v.size() % 2 == 1) return WrongCount(fields.size(), kUsualRow);
+    if (v.size() % 2 == 1) {
+      return WrongCount(
+          fields.size(),
+          fmt::format("{}; a polygon needs a y for each x", kUsualRow));
+    }
     labels_.pose_like_rows += CouldBePose(v, 2) || CouldBePose(v, 3);
     labels_.joined_like_rows +=
         CouldBeJoinedRows(fields, v, context_.classes.size());

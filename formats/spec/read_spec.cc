@@ -73,7 +73,10 @@ absl::StatusOr<Spec> ParseSpec(std::string path, std::string text) {
   const auto found = FindMarker(text);
   if (!found) {
     return WithHint(
-        BadInput({path}, "not a spec for a network or task that dskit knows"),
+        BadInput({path}, "{}",
+                 Trim(text).empty()
+                     ? "the file is empty"
+                     : "not a spec for a network or task that dskit knows"),
         "a spec opens dsnet_config, yolov3_config, yolov4_config, "
         "cost_function_config, inferencer_config, kitti_config or coco_config");
   }

@@ -119,6 +119,21 @@ TEST(Baseline, IsReadAsASpreadsheetSavesIt) {
               fmt::format("\xEF\xBB\xBF\"{}\"\t\t\t\r\n{}\t\r\n", lines.at(0),
                           lines.at(1)));
   EXPECT_THAT(Faults(scene), IsEmpty());
+
+  const std::vector<std::string_view> fields = SplitFields(lines.at(1));
+  for (const char* separator : {",", ";", " \t ", "\",\""}) {
+    const char* const quote = separator[0] == '"' ? "\"" : "";
+    scene.Write("accepted.tsv",
+                fmt::format("{0}{1}{0}", quote, fmt::join(fields, separator)));
+    EXPECT_THAT(Faults(scene), IsEmpty()) << separator;
+  }
+  for (const auto& [line, cause] :
+       {std::pair{"box-empty\ta.txt\t1", "four fields"},
+        {"box-emty\ta.txt\t-\t1", "no rule"},
+        {"box-empty\ta.txt\t-\tn/a", "no count"}}) {
+    scene.Write("accepted.tsv", line);
+    EXPECT_THAT(scene.Run({}).err, HasSubstr(cause));
+  }
 }
 
 TEST(Baseline, AcceptsOldFaultsWhereverTheyMoveButNoNewOne) {

@@ -315,6 +315,7 @@ TEST(CocoReader, NamesEachFault) {
 TEST(CocoReader, NamesWhatPastingLeft) {
   for (const auto& [text, cause] : {std::pair{"{“images”: []}", "curly quote"},
                                     {"// Exported.\n{}", "a comment"},
+                                    {"{\"images\": [],\n}", "comma after"},
                                     {"{'images': []}", "single quote"}}) {
     EXPECT_THAT(MessageOf(Open({Format::kCoco, text}).problems.at(0).status),
                 HasSubstr(cause));
