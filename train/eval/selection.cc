@@ -27,7 +27,8 @@ absl::StatusOr<std::string_view> ChooseSplit(std::string_view wanted,
     if (present.contains(kTestSplit)) return kTestSplit;
     Notice(
         "{} has no validation or test split, so all of it is scored. "
-        "Images that the model was trained on flatter it.",
+        "Images that the model was trained on flatter it: `dstrain evaluate -e "
+        "RUN/spec.txt -m RUN` scores those that its run held out.",
         dataset.root);
     return kAllSplits;
   }

@@ -18,6 +18,9 @@ namespace {
 // Reading the losses makes the host wait for the device.
 constexpr int kStepsPerLook = 10;
 
+// No detector learns much in so many.
+constexpr int kFewSteps = 500;
+
 // Checkpoints by the clock take at most a fiftieth of the time.
 constexpr double kCheckpointPeriod_s = 60;
 constexpr double kCheckpointPatience = 50;
@@ -99,8 +102,9 @@ class Trainer {
                                      config_.epochs, MeanLoss(tally)));
     }
     if (is_first) {
-      Notice("Step {} of {} done, {} after launch.", WithCommas(state_.step),
-             WithCommas(total_steps_), FormatDuration(SecondsSinceLaunch()));
+      Notice("Step {} of {}{} done, {} after launch.", WithCommas(state_.step),
+             sitting_.time_limit_s ? "at most " : "", WithCommas(total_steps_),
+             FormatDuration(SecondsSinceLaunch()));
     }
     progress.Advance(config_.batch_size);
     state_.epoch_s += Elapsed() - start_s;
@@ -210,6 +214,12 @@ class Trainer {
     } else if (HasOpenEpoch()) {
       RETURN_IF_ERROR(Save());
       RETURN_IF_ERROR(RecordEpoch(true, /*for_good=*/true).status());
+    }
+    if (state_.step < total_steps_ && !state_.schedule.stopped) {
+      Notice("The time limit allowed {}{}.", Counted(state_.step, "step"),
+             state_.step < kFewSteps
+                 ? ", which is few: a longer one gives a far better model"
+                 : "");
     }
     state_.concluded = true;
     RETURN_IF_ERROR(Save());

@@ -7,6 +7,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "train/audit/suspects.h"
+#include "train/eval/evaluator.h"
 #include "train/eval/selection.h"
 #include "train/pretrained/open_model.h"
 #include "train/run/predict.h"
@@ -18,6 +19,7 @@ namespace ds {
 namespace {
 
 constexpr size_t kPicturesPerRule = 60;
+constexpr double kWeakMap50 = 0.5;
 
 void Report(const Suspect& suspect, const Evidence& evidence, Linter& linter) {
   const auto& [kind, sample, object, detection, suspicion] = suspect;
@@ -88,6 +90,14 @@ absl::Status RunAudit(const AuditOptions& options) {
   ASSIGN_OR_RETURN(const Device device, OpenDevice(options.device));
   ASSIGN_OR_RETURN(const std::vector<Detections> detections,
                    Predict(model, evidence.dataset, device));
+  if (const double map50 = Score(evidence.dataset, detections).map50();
+      map50 < kWeakMap50) {
+    Notice(
+        "With an mAP50 of {:.2f} on these labels, the model is too weak to "
+        "vouch for them: it misses faults, and blames labels for its own. "
+        "Train it for longer.",
+        map50);
+  }
   for (const Suspect& suspect : FindSuspects(evidence.dataset, detections))
     Report(suspect, evidence, linter);
   ASSIGN_OR_RETURN(std::vector<Finding> findings, linter.TakeFindings());

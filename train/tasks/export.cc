@@ -75,6 +75,8 @@ absl::Status Export(const ExportOptions& options) {
   if (onnx.deepstream &&
       !std::holds_alternative<DetectNetConfig>(model.detector)) {
     Notice("The model ends in TensorRT's NMS plugin, which ONNX Runtime lacks");
+  } else if (!onnx.deepstream) {
+    Notice("Its metadata tells how to prepare the input and read the output.");
   }
   return absl::OkStatus();
 }

@@ -222,6 +222,12 @@ absl::Status Infer(const InferenceOptions& options, Destinations to) {
   RETURN_IF_ERROR(files.Write(images, pen));
   fmt::print("Found {} in {}.\n", Counted(count, "object"),
              Counted(std::ssize(images.samples), "image"));
+  if (count == 0 && threshold > 0) {
+    Notice(
+        "Nothing scored {:g} or more. -t sets a lower threshold, and a model "
+        "that has trained for longer is surer.",
+        threshold);
+  }
   for (const std::string& folder : files.Folders()) fmt::print("{}\n", folder);
   return absl::OkStatus();
 }

@@ -255,7 +255,8 @@ absl::Status CheckOneExport(const std::vector<CocoFile>& files,
     return WithHint(
         BadInput({JoinPath(root, a)}, "this and {} each hold a dataset",
                  JoinPath(root, b)),
-        "name one of the two folders, or both for dsprep to merge them");
+        "name one of the two folders, or merge them with `dsprep convert ONE "
+        "OTHER -o DIR --to coco`");
   }
   return absl::OkStatus();
 }

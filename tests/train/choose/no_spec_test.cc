@@ -178,6 +178,23 @@ TEST_F(NoSpec, WeightsThatCannotBeFetchedStopItAndNameTheWayOut) {
   EXPECT_THAT(outcome.err, HasSubstr("--weights none"));
 }
 
+TEST_F(NoSpec, AnUntrainedModelSaysWhatToDoNext) {
+  Draw(Format::kVoc);
+  EXPECT_THAT(Train({"--time-limit", "0.01"}).err,
+              HasSubstr("a longer one gives a far better model"));
+  const Words model = {"-m", "runs/shapes"};
+  EXPECT_THAT(Run({"dstrain", "audit", "shapes"}, model).err,
+              HasSubstr("too weak"));
+  EXPECT_THAT(
+      Run({"dstrain", "inference", "-i", "shapes/JPEGImages"}, model).err,
+      HasSubstr("-t sets a lower threshold"));
+  EXPECT_THAT(Run({"dstrain", "evaluate", "shapes"}, model).err,
+              HasSubstr("-e RUN/spec.txt"));
+  EXPECT_THAT(
+      Run({"dstrain", "evaluate", "-e", "runs/shapes/spec.txt"}, model).err,
+      HasSubstr("Evaluating 1 image"));
+}
+
 TEST_F(NoSpec, ItLearnsFineTunesAndAuditsWithItsModel) {
   Draw(Format::kKitti, 64);
   // One object has no label, and one has the wrong class.
@@ -195,6 +212,7 @@ TEST_F(NoSpec, ItLearnsFineTunesAndAuditsWithItsModel) {
   const Outcome audit =
       Run({"dstrain", "audit", "shapes", "-m", model, "--format", "json"});
   ASSERT_EQ(audit.exit_code, 0) << audit.err;
+  EXPECT_THAT(audit.err, Not(HasSubstr("too weak")));
   const nlohmann::json findings = nlohmann::json::parse(audit.out)["findings"];
   ASSERT_GE(findings.size(), 2);
   const auto top = [&](int i) {

@@ -227,7 +227,7 @@ extern const Rule kBoxOutlier = {
         "The box's size or shape is six deviations, and at least four times, "
         "from its class's median. It takes 50 boxes of a class, leaves out "
         "boxes at the border, and lists the five worst.",
-    .hint = "look at the box: `dslint --report` draws it",
+    .hint = "look at the box: `dslint --report page.html` draws it",
     .severity = Severity::kNote,
     .effect = Effect::kReport,
     .check_dataset = CheckOutliers,

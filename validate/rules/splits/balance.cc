@@ -152,7 +152,8 @@ void CheckSizes(const Dataset& dataset, Reporter report) {
       .At({dataset.root}, "boxes are {:.1f} times {} in val than in train",
           high / low, val > train ? "larger" : "smaller")
       .Hint(
-          "split again with `dsprep convert --resplit --val-split 20`; where a "
+          "split again with `dsprep convert SRC -o DIR --to FORMAT --resplit "
+          "--val-split 20`; where a "
           "few videos decide the split, try other values of --seed");
 }
 
@@ -174,8 +175,9 @@ void Check(const Evidence& evidence, Reporter& report) {
 }
 
 constexpr std::string_view kStratify =
-    "split again with `dsprep convert --resplit --val-split 20`, which gives "
-    "each class its share";
+    "split again with `dsprep convert SRC -o DIR --to FORMAT --resplit "
+    "--val-split 20`, which gives "
+    "each class its share; one that is in a single image or video needs more";
 
 }  // namespace
 
@@ -185,7 +187,9 @@ extern const Rule kSplitEmpty = {
         "Training or validation is declared but has no images, or no boxes, so "
         "nothing can be learned or measured. Where there is no validation "
         "split at all, dstrain makes one.",
-    .hint = "hold images out with `dsprep convert --val-split 20`",
+    .hint =
+        "hold images out with `dsprep convert SRC -o DIR --to FORMAT "
+        "--val-split 20`",
     .severity = Severity::kError,
     .effect = Effect::kReport,
     .check_dataset = Check,

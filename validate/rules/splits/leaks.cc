@@ -346,7 +346,8 @@ extern const Rule kSplitSequenceLeak = {
         "say little of a new recording. Numbered names count as frames if they "
         "say so, or if a few neighbours look alike.",
     .hint =
-        "split again with `dsprep convert --resplit --val-split 20`, which "
+        "split again with `dsprep convert SRC -o DIR --to FORMAT --resplit "
+        "--val-split 20`, which "
         "keeps such images together",
     .severity = Severity::kWarning,
     .effect = Effect::kReport,
