@@ -9,7 +9,8 @@ option(DSKIT_PLAIN_THREADS "Run parallel loops on threads that ThreadSanitizer c
 option(DSKIT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
-  message(FATAL_ERROR "dskit needs GCC 16, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}.")
+  message(FATAL_ERROR "dskit needs GCC 16, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+    "Name one in CXX, build with ./dev, or install the wheel: see docs/install.md.")
 endif()
 
 set(CMAKE_CXX_STANDARD 23)

@@ -1,4 +1,5 @@
 #include "prep/images.h"
+
 #include <utility>
 
 namespace ds {

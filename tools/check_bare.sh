@@ -4,13 +4,14 @@
 # micromamba. Needs root, and 12 GB. DEBIAN_MIRROR names another mirror.
 set -euo pipefail
 (($#)) || set -- demo test
+micromamba=$(command -v micromamba) || { echo "This needs micromamba on the PATH." >&2 && exit 2; }
 root=$(mktemp -d -p /var/tmp)
 trap 'rm -rf "$root"' EXIT
 chmod 755 "$root"
 
 debootstrap --variant=minbase bookworm "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >/dev/null
 git archive --prefix=dskit/ HEAD | tar -x -C "$root"
-cp "$(command -v micromamba)" "$root/usr/bin/"
+cp "$micromamba" "$root/usr/bin/"
 # What a machine behind a company's proxy has been given.
 cp --parents -r /etc/hosts /usr/local/share/ca-certificates "$root"
 

@@ -26,4 +26,4 @@ sed -E 's/-include [^ ]*cmake_pch\.hxx|-fpch-preprocess//g' build/compile_comman
 # Clang lacks GCC's omp.h and some of its warnings.
 matching '\.cc$' | xargs -r -n 1 -P "${JOBS:-$(nproc)}" \
   clang-tidy-22 -p build/lint --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics \
-  --extra-arg=-fno-openmp --extra-arg=--gcc-install-dir="$(dirname "$(c++ -print-libgcc-file-name)")"
+  --extra-arg=-fno-openmp --extra-arg=--gcc-install-dir="$(dirname "$("${CXX:-c++}" -print-libgcc-file-name)")"

@@ -15,7 +15,6 @@
 #include "base/text.h"
 #include "formats/labels/text_file.h"
 #include "validate/rule.h"
-#include "validate/rules/tables.h"
 #include "validate/settings.h"
 
 namespace ds {
@@ -48,14 +47,18 @@ absl::StatusOr<Entry> ParseEntry(std::string_view line) {
   const auto plain = [](std::string_view it) {
     return Trim(WithoutQuotes(Trim(it)));
   };
+  line = line.substr(0, line.find_last_not_of(separators) + 1);
   const size_t first = line.find_first_of(separators);
   const size_t last = line.find_last_of(separators);
   const size_t middle = line.substr(0, last).find_last_of(separators);
   if (middle == line.npos || middle == first)
     return CannotRun("expected four fields: rule, path, box and count");
   const std::string_view rule = plain(line.substr(0, first));
-  if (!std::ranges::contains(AllRules(), rule, &Rule::name))
-    return CannotRun("there is no rule {}", Quoted(rule));
+  // Another release may know the rule, so only its spelling is judged.
+  if (!rule.contains('-') || !std::ranges::all_of(rule, [](char c) {
+        return c == '-' || (c >= 'a' && c <= 'z');
+      }))
+    return CannotRun("{} is no rule's name", Quoted(rule));
   const std::string_view written = plain(line.substr(last + 1));
   const std::optional<double> count = ParseNumber(written);
   if (!count || *count < 0 || *count > 1e10)

@@ -1,4 +1,4 @@
-# In place of .pre-commit-config.yaml, where there is no compiler.
+# In place of .pre-commit-config.yaml, where there is no GCC 16.
 repos:
   - repo: local
     hooks:

@@ -29,10 +29,6 @@ constexpr std::pair<std::string_view, std::string_view> kGiven[] = {
     {"rec/", "dsprep dataset_convert -d convert_spec.txt -o rec/train"},
     {"detectnet/", "dstrain detectnet_spec.txt -r detectnet/"}};
 
-bool Has(std::string_view text, std::string_view part) {
-  return text.contains(part);
-}
-
 std::vector<std::string> Pages() {
   std::vector<std::string> pages = {"README.md"};
   for (const std::string& path : Glob(SourcePath("docs/*.md")))
@@ -64,7 +60,7 @@ bool Trains(std::string_view command) {
          std::ranges::none_of(
              std::array{" evaluate ", " inference ", " audit ", " prune ",
                         " export ", " --completion "},
-             [&](const char* task) { return Has(command, task); });
+             [&](const char* task) { return command.contains(task); });
 }
 
 class Manual : public testing::TestWithParam<std::string> {
@@ -100,8 +96,8 @@ class Manual : public testing::TestWithParam<std::string> {
 
   void Provide(std::string_view command) const {
     for (const auto& [name, making] : kGiven) {
-      const bool is_read = Has(command, fmt::format("-m {}", name)) ||
-                           (name == "rec/" && Has(command, "detectnet"));
+      const bool is_read = command.contains(fmt::format("-m {}", name)) ||
+                           (name == "rec/" && command.contains("detectnet"));
       if (!is_read || !Glob(folder_ / name + "*/best.*").empty()) continue;
       const Outcome made = Run(making);
       ASSERT_EQ(made.exit_code, 0) << making << "\n" << made.err;
@@ -118,7 +114,7 @@ TEST_P(Manual, CommandsRun) {
     Provide(command);
     const Outcome outcome = Run(command);
     const auto* const lack = std::ranges::find_if(
-        kLacking, [&](const auto& it) { return Has(command, it.first); });
+        kLacking, [&](const auto& it) { return command.contains(it.first); });
     if (lack == std::end(kLacking)) {
       EXPECT_EQ(outcome.exit_code, 0) << outcome.out << outcome.err;
     } else {

@@ -127,9 +127,12 @@ TEST(Baseline, IsReadAsASpreadsheetSavesIt) {
                 fmt::format("{0}{1}{0}", quote, fmt::join(fields, separator)));
     EXPECT_THAT(Faults(scene), IsEmpty()) << separator;
   }
+  scene.Write("accepted.tsv",
+              fmt::format("later-rule,a,-,1\n{},,\n", fmt::join(fields, ",")));
+  EXPECT_THAT(Faults(scene), IsEmpty());
   for (const auto& [line, cause] :
        {std::pair{"box-empty\ta.txt\t1", "four fields"},
-        {"box-emty\ta.txt\t-\t1", "no rule"},
+        {"0.5\ta.txt\t-\t1", "no rule"},
         {"box-empty\ta.txt\t-\tn/a", "no count"}}) {
     scene.Write("accepted.tsv", line);
     EXPECT_THAT(scene.Run({}).err, HasSubstr(cause));

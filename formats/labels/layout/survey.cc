@@ -22,10 +22,6 @@ using Paths = Survey::Paths;
 constexpr int kVotes = 7;
 constexpr size_t kMaxOpened = 256;
 
-bool Contains(std::string_view text, std::string_view part) {
-  return text.contains(part);
-}
-
 bool HasKey(std::string_view head, std::string_view key) {
   return std::ranges::any_of(SplitLines(head), [&](std::string_view line) {
     return LowerCase(line.substr(0, key.size())) == key &&
@@ -52,17 +48,17 @@ bool IsCompanion(std::string_view path) {
 // A file that is named like one counts even if it is damaged: its split must
 // not vanish silently.
 bool IsCoco(std::string_view path, std::string_view head) {
-  if (Trim(head).starts_with('[') || Contains(head, "\"shapes\"")) return false;
+  if (Trim(head).starts_with('[') || head.contains("\"shapes\"")) return false;
   const std::string_view stem = StemOf(path);
   if (stem.starts_with("instances") || stem.ends_with("coco") ||
       stem == "annotations" ||
       (IsSplitList(path) && !Trim(head).starts_with('{'))) {
-    return !Contains(head, "\"regions\"");
+    return !head.contains("\"regions\"");
   }
   return std::ranges::any_of(
       std::array{"\"images\"", "\"annotations\"", "\"categories\"",
                  "\"licenses\""},
-      [&](std::string_view key) { return Contains(head, key); });
+      [&](std::string_view key) { return head.contains(key); });
 }
 
 // COCO describes the same images once for each task.
@@ -117,7 +113,7 @@ struct Batch {
 
   std::optional<Format> VoteOf(std::string_view head) const {
     if (extension == ".xml") {
-      if (!Contains(LowerCase(head), "<annotation")) return std::nullopt;
+      if (!LowerCase(head).contains("<annotation")) return std::nullopt;
       return Format::kVoc;
     }
     const RowKind kind = KindOfRows(head);
@@ -282,7 +278,7 @@ bool IsLoneLabel(const FileView& view, const std::string& path) {
     if (is_xml || !IsCompanion(path)) return true;
   }
   const std::string head = ReadHead(view, path);
-  if (is_xml) return Contains(LowerCase(head), "<annotation");
+  if (is_xml) return LowerCase(head).contains("<annotation");
   const RowKind kind = KindOfRows(head);
   if (kind == RowKind::kNone) return !IsCompanion(path);
   return kind != RowKind::kOther;
@@ -304,33 +300,32 @@ absl::Status RecogniseForeign(const std::string& path, std::string_view head) {
     return refuse("an archive", "unpack it, and name the unpacked folder");
   }
   if (is(".csv") || is(".tsv")) return refuse("a table", kExport);
-  if (is(".xml") && Contains(head, "<annotations") &&
-      !Contains(head, "<bndbox")) {
+  if (is(".xml") && head.contains("<annotations") &&
+      !head.contains("<bndbox")) {
     return refuse("CVAT's own XML",
                   "in CVAT, export as \"COCO 1.0\" or \"PASCAL VOC 1.1\"");
   }
-  if (is(".xml") &&
-      (Contains(head, "<imagesize") || Contains(head, "LabelMe")) &&
-      !Contains(head, "<size")) {
+  if (is(".xml") && (head.contains("<imagesize") || head.contains("LabelMe")) &&
+      !head.contains("<size")) {
     return refuse("LabelMe's XML",
                   "convert it to COCO, for instance with Datumaro");
   }
-  if (is(".json") && Contains(head, "\"shapes\"")) {
+  if (is(".json") && head.contains("\"shapes\"")) {
     return refuse("LabelMe's JSON",
                   "convert the folder to COCO, for instance with labelme2coco");
   }
   if (is(".json") && Trim(head).starts_with('[')) {
-    if (Contains(head, "\"image_id\"")) {
+    if (head.contains("\"image_id\"")) {
       return refuse("a list of COCO results",
                     "name the annotation file that it was made for");
     }
-    if (Contains(head, "\"annotations\"")) {
-      return refuse(Contains(head, "\"result\"") ? "Label Studio's JSON"
-                                                 : "CreateML's JSON",
+    if (head.contains("\"annotations\"")) {
+      return refuse(head.contains("\"result\"") ? "Label Studio's JSON"
+                                                : "CreateML's JSON",
                     kExport);
     }
   }
-  if (is(".json") && Contains(head, "\"regions\"")) {
+  if (is(".json") && head.contains("\"regions\"")) {
     return refuse("the JSON of VIA or VoTT", kExport);
   }
   if (is(".txt") && KindOfRows(head) == RowKind::kNameAndBox) {

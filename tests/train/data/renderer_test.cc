@@ -4,6 +4,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include <utility>
+
 #include "base/output_file.h"
 #include "base/random.h"
 #include "formats/image/image.h"

@@ -1,6 +1,7 @@
 #include "train/run/self_check.h"
 
 #include <utility>
+
 #include "tests/train/experiments.h"
 #include "tests/train/gpu.h"
 #include "train/detectors/detector.h"

@@ -191,7 +191,8 @@ extern const Rule kClassNameVariants = {
         "typo, become separate classes that compete for the same objects. "
         "TAO merges those that differ in case; other trainers do not.",
     .hint =
-        "use one spelling, or merge them with `dsprep convert --map OLD=NEW`",
+        "use one spelling, or merge them with `dsprep convert SRC -o DIR --to "
+        "FORMAT --map OLD=NEW`",
     .severity = Severity::kWarning,
     .safe_fix = "remove spaces around a name",
     .unsafe_fix = "rename the rarer spelling to the usual one",

@@ -250,7 +250,9 @@ extern const Rule kClassUnused = {
     .why =
         "A declared class has no boxes. Its AP is 0 or undefined, and may "
         "pull down the mean.",
-    .hint = "add examples, or drop the class with `dsprep convert --map`",
+    .hint =
+        "add examples, or drop the class with `dsprep convert SRC -o DIR --to "
+        "FORMAT --map NAME=`",
     .severity = Severity::kWarning,
     .check_dataset = CheckUnused,
 };
@@ -262,7 +264,7 @@ extern const Rule kClassRare = {
         "more than 50 to 1. It is hard to learn, and its AP is noise.",
     .hint =
         "add examples, or merge it into a similar class with `dsprep convert "
-        "--map`",
+        "SRC -o DIR --to FORMAT --map OLD=NEW`",
     .severity = Severity::kNote,
     .check_dataset = CheckRare,
 };
