@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/paths.h"
@@ -99,10 +100,38 @@ bool IsTrainAndVal(std::string_view list) {
   return LowerCase(StemOf(list)).starts_with("trainval");
 }
 
+// Finds the samples below a folder without a look at the others: each of
+// thousands of folders may have its own lists.
+class FolderIndex {
+ public:
+  explicit FolderIndex(const std::vector<Sample>& samples) {
+    for (const auto [i, sample] : std::views::enumerate(samples))
+      by_path_.emplace_back(PathOf(sample), i);
+    std::ranges::sort(by_path_);
+  }
+
+  // A view of their indices, valid while `folder` is.
+  auto Below(std::string_view folder) const {
+    const auto range =
+        std::ranges::equal_range(by_path_, folder, {}, [&](const Entry& it) {
+          return std::string_view(it.first).substr(0, folder.size());
+        });
+    return range | std::views::filter([folder](const Entry& it) {
+             return IsWithin(it.first, folder);
+           }) |
+           std::views::values;
+  }
+
+ private:
+  using Entry = std::pair<std::string, int>;
+  std::vector<Entry> by_path_;
+};
+
 // The lists that apply, by the folder whose samples they divide: the one above
 // ImageSets, or else the nearest around them that has samples.
 std::map<std::string, Paths> ListsByScope(const Survey& survey,
-                                          const Dataset& dataset) {
+                                          const Dataset& dataset,
+                                          const FolderIndex& index) {
   std::map<std::string, Paths> scopes;
   for (const std::string& list : survey.split_lists) {
     std::string_view scope = FolderOf(list);
@@ -110,11 +139,7 @@ std::map<std::string, Paths> ListsByScope(const Survey& survey,
         LowerCase(NameOf(FolderOf(scope))) == "imagesets" &&
         LowerCase(NameOf(scope)) != "main";
     if (is_other_task) continue;
-    const auto is_within = [&](const Sample& sample) {
-      return IsWithin(PathOf(sample), scope);
-    };
-    while (scope.size() > dataset.root.size() &&
-           std::ranges::none_of(dataset.samples, is_within)) {
+    while (scope.size() > dataset.root.size() && index.Below(scope).empty()) {
       scope = FolderOf(scope);
     }
     Paths& lists = scopes[std::string(scope)];
@@ -137,13 +162,14 @@ std::map<std::string, Paths> ListsByScope(const Survey& survey,
 // Divides the samples below one folder by its lists.
 class ListSplitter {
  public:
-  ListSplitter(std::string_view scope, Opening& opening)
-      : opening_(opening), samples_(opening.dataset.samples) {
-    for (size_t i = 0; i < samples_.size(); ++i) {
+  ListSplitter(std::vector<int> members, Opening& opening)
+      : opening_(opening),
+        samples_(opening.dataset.samples),
+        members_(std::move(members)) {
+    std::ranges::sort(members_);
+    for (const int i : members_) {
       const Sample& sample = samples_[i];
       const std::string& path = PathOf(sample);
-      if (!IsWithin(path, scope)) continue;
-      members_.push_back(i);
       by_stem_[Folded(sample.image.path.empty() ? LabelStemOf(path)
                                                 : StemOf(path))]
           .push_back(i);
@@ -274,8 +300,10 @@ void SplitByLists(const Survey& survey, Opening& opening) {
   const size_t with_strays = dataset.samples.size();
   const auto by_folders = std::exchange(dataset.split_names, {});
   std::vector<bool> unlisted;
-  for (const auto& [scope, lists] : ListsByScope(survey, dataset)) {
-    ListSplitter(scope, opening).Apply(lists, unlisted);
+  const FolderIndex index(dataset.samples);
+  for (const auto& [scope, lists] : ListsByScope(survey, dataset, index)) {
+    ListSplitter(index.Below(scope) | std::ranges::to<std::vector>(), opening)
+        .Apply(lists, unlisted);
   }
   if (dataset.split_names.empty()) dataset.split_names = by_folders;
   unlisted.resize(dataset.samples.size());
