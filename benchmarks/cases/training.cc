@@ -132,8 +132,7 @@ constexpr Rival kWithSum = {"sum", "The same, with a sum for a loss"};
 std::vector<Rival> CpuRivals() {
   std::vector<Rival> rivals = {
       {"memory", "PyTorch at its best, fed from memory", 1.2}, kWithSum};
-  if (ReadFile("/proc/cpuinfo").value_or("").find("avx512_bf16") !=
-      std::string::npos)
+  if (ReadFile("/proc/cpuinfo").value_or("").contains("avx512_bf16"))
     rivals.push_back({"default", "PyTorch's defaults", 2});
   return rivals;
 }

@@ -383,8 +383,8 @@ class Parser {
     problem.understood = true;
     // The items of a list share their name, and so cannot be cut out with it.
     if (same && later.value.line != 0 &&
-        text_.substr(later.name.offset, later.value.offset - later.name.offset)
-                .find('[') == text_.npos) {
+        !text_.substr(later.name.offset, later.value.offset - later.name.offset)
+             .contains('[')) {
       Mend(problem, WholeField(later), "", /*sure=*/true);
     }
   }

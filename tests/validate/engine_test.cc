@@ -1,4 +1,5 @@
 // Settings, the baseline and the gate.
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/files.h"

@@ -110,7 +110,8 @@ Results TryLayers(Device device) {
   const NodeId leaky = net.BatchNorm("c", mish, Activation::kLeakyRelu);
   const NodeId pooled = net.Upsample(net.MaxPool(leaky, 3, 2));
   const NodeId sum = net.Add("d", {pooled, mish}, Activation::kRelu);
-  const Graph graph = std::move(net).Finish({odd, net.Concat({sum, leaky})});
+  const NodeId joined = net.Concat({sum, leaky});
+  const Graph graph = std::move(net).Finish({odd, joined});
   Network network(graph, RandomWeights(graph, 0), device);
   const Buffer<float> input(device,
                             Noise(kImages * kPlane.Area() * kChannels, 0));

@@ -255,8 +255,7 @@ class ListSplitter {
     const bool is_kitti_test =
         split == kTestSplit && opening_.dataset.format == Format::kKitti &&
         !listed.empty() && 2 * taken > listed.size() &&
-        samples_[listed[0].first].label_path.find("training/") !=
-            std::string::npos;
+        samples_[listed[0].first].label_path.contains("training/");
     // Test lists often come without their images, and a list outside ImageSets
     // may be another dataset's. Any other that names nothing has lost a split.
     const bool is_foreign = listed.empty() && !entries.empty() &&

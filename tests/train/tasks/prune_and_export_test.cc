@@ -76,8 +76,7 @@ TEST_F(PruneAndExport, ExportWritesDeepStreamsFilesAndKeepsEditedOnes) {
   const ExportOptions options = {.model_path = path_,
                                  .deepstream_config = true};
   ASSERT_OK(RunExport(options));
-  EXPECT_TRUE(folder_.Read("model.onnx").find("BatchedNMSDynamic_TRT") !=
-              std::string::npos);
+  EXPECT_TRUE(folder_.Read("model.onnx").contains("BatchedNMSDynamic_TRT"));
   EXPECT_EQ(folder_.Read("labels.txt"), "class0\nclass1\n");
   EXPECT_EQ(folder_.Read("nvinfer_config.txt"), R"(net-scale-factor=1
 offsets=103.939;116.779;123.68
