@@ -10,8 +10,8 @@ namespace ds {
 namespace {
 
 // Calls body(image, y, x) for each pixel of `planes`, a row in a task.
-template <typename Body>
-void ForEachPlace(const Planes<float>& planes, const Body& body) {
+template <typename T, typename Body>
+void ForEachPlace(const Planes<T>& planes, const Body& body) {
   const Size size = planes.size;
   ParallelSimd(planes.count * size.height, [&]<int>(int row) {
     const Body local = body;  // So that no store can alias what it holds.
@@ -38,32 +38,37 @@ void ForWindow(Pooling pooling, int row, int column, const Visit& visit) {
 
 }  // namespace
 
-void SumAndLeak(std::span<const Planes<float>> terms, float negative_slope,
-                Planes<float> output) {
+template <typename T>
+void SumAndLeak(std::span<const Planes<T>> terms, float negative_slope,
+                Planes<T> output) {
   ForEachPlace(output, [=](int image, int y, int x) {
-    float* const to = output.At(image, y, x);
-    const float* sum = terms[0].At(image, y, x);
+    T* const to = output.At(image, y, x);
+    const T* sum = terms[0].At(image, y, x);
     if (terms.size() == 1) {
-      ForEachChannel(output.channels,
-                     [=](int c) { to[c] = Leak(sum[c], negative_slope); });
+      ForEachChannel(output.channels, [=](int c) {
+        Narrow(Leak(Widen(sum[c]), negative_slope), to[c]);
+      });
     }
     for (size_t k = 1; k < terms.size(); ++k, sum = to) {
-      const float* const term = terms[k].At(image, y, x);
+      const T* const term = terms[k].At(image, y, x);
       const float slope = k + 1 == terms.size() ? negative_slope : 1;
-      ForEachChannel(output.channels,
-                     [=](int c) { to[c] = Leak(sum[c] + term[c], slope); });
+      ForEachChannel(output.channels, [=](int c) {
+        Narrow(Leak(Widen(sum[c]) + Widen(term[c]), slope), to[c]);
+      });
     }
   });
 }
 
-void LeakBackward(Planes<float> output, Planes<float> gradient,
-                  float negative_slope, Planes<float> result) {
+template <typename T>
+void LeakBackward(Planes<T> output, Planes<T> gradient, float negative_slope,
+                  Planes<T> result) {
   ForEachPlace(output, [=](int image, int y, int x) {
-    const float* const value = output.At(image, y, x);
-    const float* const from = gradient.At(image, y, x);
-    float* const to = result.At(image, y, x);
+    const T* const value = output.At(image, y, x);
+    const T* const from = gradient.At(image, y, x);
+    T* const to = result.At(image, y, x);
     ForEachChannel(output.channels, [=](int c) {
-      to[c] = from[c] * LeakyRelu{negative_slope}(value[c]).grad;
+      Narrow(Widen(from[c]) * LeakyRelu{negative_slope}(Widen(value[c])).grad,
+             to[c]);
     });
   });
 }
@@ -76,85 +81,91 @@ void ApplyMish(Planes<float> values) {
   });
 }
 
-void Concatenate(std::span<const Planes<float>> parts, Planes<float> output) {
+template <typename T>
+void Concatenate(std::span<const Planes<T>> parts, Planes<T> output) {
   ForEachPlace(output, [=](int image, int y, int x) {
-    float* to = output.At(image, y, x);
-    for (const Planes<float>& part : parts)
+    T* to = output.At(image, y, x);
+    for (const Planes<T>& part : parts)
       to = std::copy_n(part.At(image, y, x), part.channels, to);
   });
 }
 
-void Upsample(Planes<float> input, Planes<float> output) {
+template <typename T>
+void Upsample(Planes<T> input, Planes<T> output) {
   ForEachPlace(output, [=](int image, int y, int x) {
     std::copy_n(input.At(image, y / 2, x / 2), input.channels,
                 output.At(image, y, x));
   });
 }
 
-void UpsampleBackward(Planes<float> gradient, Planes<float> result) {
+template <typename T>
+void UpsampleBackward(Planes<T> gradient, Planes<T> result) {
   ForEachPlace(result, [=](int image, int y, int x) {
-    const float* const top = gradient.At(image, 2 * y, 2 * x);
-    const float* const bottom = gradient.At(image, 2 * y + 1, 2 * x);
+    const T* const top = gradient.At(image, 2 * y, 2 * x);
+    const T* const bottom = gradient.At(image, 2 * y + 1, 2 * x);
     const int64_t right = gradient.pixel_stride;
-    float* const to = result.At(image, y, x);
+    T* const to = result.At(image, y, x);
     ForEachChannel(result.channels, [=](int c) {
-      to[c] = top[c] + top[right + c] + bottom[c] + bottom[right + c];
+      Narrow(Widen(top[c]) + Widen(top[right + c]) + Widen(bottom[c]) +
+                 Widen(bottom[right + c]),
+             to[c]);
     });
   });
 }
 
-void MaxPool(Pooling pooling, Planes<float> input, Planes<float> output) {
-  const std::vector<float> zeros(input.channels);
-  ForEachPlace(
-      output, [=, padding = zeros.data()](int image, int row, int column) {
-        float* const to = output.At(image, row, column);
-        const float* most = nullptr;
-        ForWindow(pooling, row, column, [&](int y, int x) {
-          const float* const from =
-              input.Has(y, x) ? input.At(image, y, x) : padding;
-          const float* const before = most ? most : from;
-          ForEachChannel(input.channels,
-                         [=](int c) { to[c] = std::max(before[c], from[c]); });
-          most = to;
-        });
+template <typename T>
+void MaxPool(Pooling pooling, Planes<T> input, Planes<T> output) {
+  const std::vector<T> zeros(input.channels);
+  ForEachPlace(output, [=, padding = zeros.data()](int image, int row,
+                                                   int column) {
+    T* const to = output.At(image, row, column);
+    const T* most = nullptr;
+    ForWindow(pooling, row, column, [&](int y, int x) {
+      const T* const from = input.Has(y, x) ? input.At(image, y, x) : padding;
+      const T* const before = most ? most : from;
+      ForEachChannel(input.channels, [=](int c) {
+        Narrow(std::max(Widen(before[c]), Widen(from[c])), to[c]);
       });
+      most = to;
+    });
+  });
 }
 
 // Finding the winners again is cheaper than keeping them. Windows may overlap,
 // so a task has whole images, and some of their channels.
-void MaxPoolBackward(Pooling pooling, Planes<float> input, Planes<float> output,
-                     Planes<float> gradient, Planes<float> result) {
+template <typename T>
+void MaxPoolBackward(Pooling pooling, Planes<T> input, Planes<T> output,
+                     Planes<T> gradient, Planes<T> result) {
   constexpr int kWidth = 128;
   const int parts = (input.channels + kWidth - 1) / kWidth;
   ParallelSimd(input.count * parts, [&]<int>(int task) {
     const int image = task / parts;
     const int first = task % parts * kWidth;
-    const Planes<float> mine = result.Channels(first, kWidth);
-    float zeros[kWidth] = {};
-    float waste[kWidth] = {};
-    float unclaimed[kWidth];
+    const Planes<T> mine = result.Channels(first, kWidth);
+    T zeros[kWidth] = {};
+    T waste[kWidth] = {};
+    T unclaimed[kWidth];
     int cleared = 0;  // Rows; just ahead of their use, so that they are cached.
     const auto clear_until = [&](int end) {
       for (; cleared < std::min(end, mine.size.height); ++cleared) {
         for (int x = 0; x < mine.size.width; ++x)
-          std::fill_n(mine.At(image, cleared, x), mine.channels, 0);
+          std::fill_n(mine.At(image, cleared, x), mine.channels, T{});
       }
     };
     for (int row = 0; row < output.size.height; ++row) {
       clear_until(row * pooling.stride + pooling.side);
       for (int column = 0; column < output.size.width; ++column) {
-        const float* const most = output.At(image, row, column) + first;
-        const float* left = gradient.At(image, row, column) + first;
+        const T* const most = output.At(image, row, column) + first;
+        const T* left = gradient.At(image, row, column) + first;
         ForWindow(pooling, row, column, [&](int y, int x) {
           const bool inside = input.Has(y, x);
-          const float* const value =
-              inside ? input.At(image, y, x) + first : zeros;
-          float* const to = inside ? mine.At(image, y, x) : waste;
+          const T* const value = inside ? input.At(image, y, x) + first : zeros;
+          T* const to = inside ? mine.At(image, y, x) : waste;
           ForEachChannel(mine.channels, [=, rest = unclaimed](int c) {
-            const float offered = left[c];
-            const bool wins = value[c] == most[c];
-            to[c] += wins ? offered : 0;
-            rest[c] = wins ? 0 : offered;
+            const float offered = Widen(left[c]);
+            const bool wins = Widen(value[c]) == Widen(most[c]);
+            Narrow(Widen(to[c]) + (wins ? offered : 0), to[c]);
+            Narrow(wins ? 0 : offered, rest[c]);
           });
           left = unclaimed;
         });
@@ -163,5 +174,17 @@ void MaxPoolBackward(Pooling pooling, Planes<float> input, Planes<float> output,
     clear_until(mine.size.height);
   });
 }
+
+#define DS_POINTWISE(T)                                                   \
+  template void SumAndLeak(std::span<const Planes<T>>, float, Planes<T>); \
+  template void LeakBackward(Planes<T>, Planes<T>, float, Planes<T>);     \
+  template void Concatenate(std::span<const Planes<T>>, Planes<T>);       \
+  template void Upsample(Planes<T>, Planes<T>);                           \
+  template void UpsampleBackward(Planes<T>, Planes<T>);                   \
+  template void MaxPool(Pooling, Planes<T>, Planes<T>);                   \
+  template void MaxPoolBackward(Pooling, Planes<T>, Planes<T>, Planes<T>, \
+                                Planes<T>)
+DS_POINTWISE(float);
+DS_POINTWISE(BFloat16);
 
 }  // namespace ds

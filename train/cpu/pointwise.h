@@ -1,4 +1,5 @@
-// The float32 layers without weights. All wait for memory, so each is one pass.
+// The layers without weights, for float and BFloat16. All wait for memory, so
+// each is one pass.
 #pragma once
 
 #include <span>
@@ -8,27 +9,34 @@
 namespace ds {
 
 // The sum of `terms`, through a leaky ReLU.
-void SumAndLeak(std::span<const Planes<float>> terms, float negative_slope,
-                Planes<float> output);
-void LeakBackward(Planes<float> output, Planes<float> gradient,
-                  float negative_slope, Planes<float> result);
+template <typename T>
+void SumAndLeak(std::span<const Planes<T>> terms, float negative_slope,
+                Planes<T> output);
+template <typename T>
+void LeakBackward(Planes<T> output, Planes<T> gradient, float negative_slope,
+                  Planes<T> result);
 
 void ApplyMish(Planes<float> values);
 
 // Side by side on channels.
-void Concatenate(std::span<const Planes<float>> parts, Planes<float> output);
+template <typename T>
+void Concatenate(std::span<const Planes<T>> parts, Planes<T> output);
 
 // Nearest neighbour, by 2.
-void Upsample(Planes<float> input, Planes<float> output);
-void UpsampleBackward(Planes<float> gradient, Planes<float> result);
+template <typename T>
+void Upsample(Planes<T> input, Planes<T> output);
+template <typename T>
+void UpsampleBackward(Planes<T> gradient, Planes<T> result);
 
 // Pads by (side - 1) / 2 with zeros. Of equal values, the first one wins.
 struct Pooling {
   int side = 1;
   int stride = 1;
 };
-void MaxPool(Pooling pooling, Planes<float> input, Planes<float> output);
-void MaxPoolBackward(Pooling pooling, Planes<float> input, Planes<float> output,
-                     Planes<float> gradient, Planes<float> result);
+template <typename T>
+void MaxPool(Pooling pooling, Planes<T> input, Planes<T> output);
+template <typename T>
+void MaxPoolBackward(Pooling pooling, Planes<T> input, Planes<T> output,
+                     Planes<T> gradient, Planes<T> result);
 
 }  // namespace ds

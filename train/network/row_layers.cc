@@ -1,6 +1,8 @@
 // The layers without weights, on the bodies of pointwise_math.h. Torch's own
 // read two bytes at a time once channels are sliced, and pool far slower.
 #include <ATen/ops/add.h>
+#include <ATen/ops/leaky_relu.h>
+#include <ATen/ops/mish.h>
 
 #include <utility>
 
@@ -12,8 +14,12 @@ namespace {
 
 Raster RasterOf(const at::Tensor& tensor) { return {SizeOf(tensor)}; }
 
-void CopyInto(const at::Tensor& result, const at::Tensor& source) {
-  SumInto(result, source, {}, Activation::kNone);
+// As SumInto, and by a card's kernel on any device.
+void SumRowsInto(const at::Tensor& result, const at::Tensor& term,
+                 const at::Tensor& other = {},
+                 Activation activation = Activation::kNone) {
+  FillRows<SumRows>(AnyActivationOf(activation), result, ChannelsLast(term),
+                    other.defined() ? ChannelsLast(other) : other);
 }
 
 class Add : public Layer {
@@ -28,8 +34,8 @@ class Add : public Layer {
     for (size_t k = 1; k + left_over < inputs.size(); ++k)
       sum = Sum(sum, inputs[k]);
     at::Tensor output = EmptyLike(sum, sum.size(1));
-    SumInto(output, sum, left_over > 0 ? inputs.back() : at::Tensor(),
-            activation_);
+    SumRowsInto(output, sum, left_over > 0 ? inputs.back() : at::Tensor(),
+                activation_);
     if (pass.training && activation_ != Activation::kNone)
       kept_ = keeps_sum ? ChannelsLast(sum) : output;
     return output;
@@ -58,7 +64,7 @@ class Concat : public Layer {
   at::Tensor Forward(const Tensors& inputs, const Pass&) override {
     at::Tensor output = EmptyLike(inputs[0], channels_);
     const Tensors parts = SplitLike(inputs, output);
-    for (size_t k = 0; k < inputs.size(); ++k) CopyInto(parts[k], inputs[k]);
+    for (size_t k = 0; k < inputs.size(); ++k) SumRowsInto(parts[k], inputs[k]);
     return output;
   }
 
@@ -83,7 +89,7 @@ class Slice : public Layer {
   Tensors Backward(const Tensors& inputs, const at::Tensor& gradient,
                    const BackwardPass&) override {
     const at::Tensor result = EmptyLike(gradient, inputs[0].size(1)).zero_();
-    CopyInto(result.narrow(1, first_, count_), gradient);
+    SumInto(result.narrow(1, first_, count_), gradient, {}, Activation::kNone);
     return {result};
   }
 
@@ -154,15 +160,15 @@ class Upsample : public Layer {
 
 void SumInto(const at::Tensor& result, const at::Tensor& term,
              const at::Tensor& other, Activation activation) {
-  // Torch's loops are the faster on one number at a time.
-  if (result.is_cpu() && PrecisionOf(result) == Precision::kFloat32 &&
-      activation == Activation::kNone) {
-    at::Tensor to = result;
-    other.defined() ? at::add_out(to, term, other) : to.copy_(term);
-    return;
+  if (result.is_cuda()) return SumRowsInto(result, term, other, activation);
+  // On the CPU, Torch's loops are several times as fast.
+  at::Tensor to = result;
+  other.defined() ? at::add_out(to, term, other) : to.copy_(term);
+  if (activation == Activation::kMish) {
+    at::mish_(to);
+  } else if (activation != Activation::kNone) {
+    at::leaky_relu_(to, NegativeSlope(activation));
   }
-  FillRows<SumRows>(AnyActivationOf(activation), result, ChannelsLast(term),
-                    other.defined() ? ChannelsLast(other) : other);
 }
 
 at::Tensor Sum(const at::Tensor& term, const at::Tensor& other) {

@@ -25,10 +25,14 @@ class Conv : public Layer {
         kernel_(weights_.value(Role::kKernel)) {}
 
   at::Tensor Forward(const Tensors& inputs, const Pass&) override {
-    at::Tensor output =
-        Dense(at::convolution(Dense(inputs[0]), kernel_, {}, {stride_, stride_},
-                              {padding_, padding_}, {1, 1}, false, {0, 0}, 1));
     at::Tensor bias = weights_.value(Role::kBias);
+    // oneDNN adds a bias for nothing. On a card, Torch takes a slow pass for
+    // it.
+    const at::Tensor fused =
+        kernel_.is_cpu() ? std::exchange(bias, {}) : at::Tensor();
+    at::Tensor output = Dense(
+        at::convolution(Dense(inputs[0]), kernel_, fused, {stride_, stride_},
+                        {padding_, padding_}, {1, 1}, false, {0, 0}, 1));
     if (bias.defined()) bias = bias.as_strided(output.sizes(), {0, 1, 0, 0});
     if (bias.defined() || activation_ != Activation::kNone)
       SumInto(output, output, bias, activation_);
