@@ -1,6 +1,8 @@
 // How dsprep scales. records.cc times its images, and commands.cc the rest.
 #include <iterator>
 
+#include <fmt/format.h>
+
 #include "base/files.h"
 #include "base/output_file.h"
 #include "base/random.h"

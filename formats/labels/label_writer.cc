@@ -1,5 +1,7 @@
 #include "formats/labels/label_writer.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <iterator>
