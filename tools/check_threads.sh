@@ -5,6 +5,8 @@ spec=$PWD/examples/shapes/yolo_v4_tiny.txt
 export PATH=$PWD/build/threads/bin:$PATH
 # It cannot follow what Torch and the system's libraries do among themselves.
 export TSAN_OPTIONS='halt_on_error=1 ignore_noninstrumented_modules=1 external_symbolizer_path=/usr/bin/llvm-symbolizer-22'
+# Archer tells it where OpenMP's threads wait for each other.
+export OMP_TOOL_LIBRARIES=/usr/lib/llvm-22/lib/libarcher.so
 rm -rf build/threads/runs
 mkdir build/threads/runs
 cd build/threads/runs
@@ -28,7 +30,7 @@ git -C yolo add .
 show dsprep voc2rec voc -o rec --resize 64x64 --shards 3
 show dsprep resize yolo -o small --size 64x64
 show dsprep stats rec
-show dsprep anchors rec
+show dsprep anchors rec --size 64x64
 show dsprep preview coco -o sheet.jpg
 show dslint rec --deep
 
