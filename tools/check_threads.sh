@@ -3,8 +3,9 @@
 set -euo pipefail
 spec=$PWD/examples/shapes/yolo_v4_tiny.txt
 export PATH=$PWD/build/threads/bin:$PATH
-# It cannot follow what Torch and the system's libraries do among themselves.
-export TSAN_OPTIONS='halt_on_error=1 ignore_noninstrumented_modules=1 external_symbolizer_path=/usr/bin/llvm-symbolizer-22'
+# By default, any use of files would count as a hand-over between threads.
+export TSAN_OPTIONS="io_sync=0 halt_on_error=1 suppressions='$PWD/tests/threads/suppressions.txt'
+  external_symbolizer_path=/usr/bin/llvm-symbolizer-22"
 # Archer tells it where OpenMP's threads wait for each other.
 export OMP_TOOL_LIBRARIES=/usr/lib/llvm-22/lib/libarcher.so
 rm -rf build/threads/runs
