@@ -36,7 +36,7 @@ struct ListedGrid {
 
 // Never called: these tests run on the CPU.
 template <>
-void CudaForEach(int64_t, const Nominate<ListedGrid>&) {}
+[[maybe_unused]] void CudaForEach(int64_t, const Nominate<ListedGrid>&) {}
 
 namespace {
 
