@@ -50,7 +50,6 @@ def test_the_hook_refuses_a_bad_commit_and_passes_a_good_one(hook, dskit, tmp_pa
     # With the flags and relative paths of ./dev's build, ccache has every object already.
     monkeypatch.setenv("CCACHE_BASEDIR", str(tmp_path / "hooks"))
     monkeypatch.setenv("SKBUILD_BUILD_DIR", "build")
-    monkeypatch.setenv("CXX", os.environ.get("CXX", "c++"))
     monkeypatch.setenv("CMAKE_ARGS", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DDSKIT_WERROR=ON")
     if hook == "dslint":
         path = [part for part in os.get_exec_path() if not Path(part, "dslint").exists()]
