@@ -16,8 +16,17 @@ namespace {
 
 constexpr size_t kMaxParts = 64;
 
-constexpr std::string_view kMountHint =
-    "correct it, or map a container's folder with --mount HOST=CONTAINER";
+// `tried` are the candidates of `path`. Only a mount moves an absolute one.
+std::string MountHint(std::string_view path,
+                      std::span<const std::string> tried) {
+  if (!path.starts_with('/') || tried.size() == 1)
+    return "correct it, or map a container's folder with --mount "
+           "HOST=CONTAINER";
+  return fmt::format(
+      "correct it, or the mount in --mount or ~/.tao_mounts.json that leads it "
+      "to {}",
+      tried.front());
+}
 
 std::string Rejoin(std::string_view like,
                    std::span<const std::string_view> parts) {
@@ -175,7 +184,7 @@ void NamedPaths::Report(const Missing& missing) {
       fmt::format("{}: there is no {} {}", field.name(),
                   missing.kind == Kind::kFile ? "file" : "folder",
                   fmt::join(tried, " or ")),
-      kMountHint);
+      MountHint(missing.path, tried));
   if (spec_.at && field.node() == spec_.at->weights.node()) {
     problem.status =
         WithHint(problem.status,
@@ -206,13 +215,14 @@ void NamedPaths::ReportMissing() {
     for (const Missing& missing : missing_) Report(missing);
     return;
   }
+  const std::string& first = missing_.front().path;
   spec_
       .AddProblem(
           "path-not-found", missing_.front().field,
           fmt::format("none of the spec's {} paths, such as {}, exists here, "
                       "so it was checked only against itself",
-                      missing_.size(), missing_.front().path),
-          kMountHint)
+                      missing_.size(), first),
+          MountHint(first, paths_.Candidates(first)))
       .count = missing_.size();
 }
 

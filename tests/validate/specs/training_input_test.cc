@@ -256,6 +256,10 @@ TEST_F(TrainingInputTest, MapsContainerPathsByFlagAndByTheLaunchersFile) {
   EXPECT_FALSE(Load(text).ok());
   EXPECT_THAT(said_, HasSubstr("--mount"));
 
+  mounts_ = {"/mistyped=/tao"};
+  EXPECT_FALSE(Load(text).ok());
+  EXPECT_THAT(said_, HasSubstr("leads it to /mistyped/s"));
+
   mounts_ = {folder / "data=/tao/set"};
   folder.Write("home/.tao_mounts.json",
                R"({"Mounts": [{"source": ")" + folder / "rec" +
