@@ -14,9 +14,9 @@ if [[ ${1:-} == --tests ]]; then
   cp tools/run_packaged_tests.sh "$work/$name/run-tests"
   cp tools/check_gpu.sh "$work/$name/check-gpu"
   # It looks for its libraries beside itself.
-  mkdir "$work/$name/sanitizer"
-  cp "$2"/nvidia/cu13/{bin/compute-sanitizer,lib/*} "$work/$name/sanitizer/"
-  cp "$2"/nvidia_cuda_sanitizer*/licenses/License.txt "$work/$name/licenses/compute-sanitizer"
+  cp -r "$2/nvidia/cu13/compute-sanitizer" "$work/$name/sanitizer"
+  rm -r "$work/$name"/sanitizer/{docs,x86}
+  cp "$2"/nvidia_cuda_sanitizer*/licenses/LICENSE "$work/$name/licenses/compute-sanitizer"
 else
   tools/stage.sh "$work/$name" dslint dsprep dstrain
 fi
